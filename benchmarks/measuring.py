@@ -1,0 +1,83 @@
+"""Wall time, CPU time and peak memory of a command, with all the processes that it starts."""
+
+import contextlib
+import os
+import resource
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+from PIL import Image
+
+CIREC = str(Path(sys.executable).with_name("cirec"))
+DATA = Path(os.environ.get("CIREC_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+_ENVIRONMENT = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
+
+
+class Cost(NamedTuple):
+    """Seconds, seconds, and the peak of the sum of the processes' resident megabytes."""
+
+    wall: float
+    cpu: float
+    memory: float
+
+
+def run(command: Sequence[object], repeats: int = 1) -> Cost:
+    """The median of each figure. With repeats, one more run comes first to warm the caches."""
+    costs = [_run_once([str(word) for word in command]) for _ in range(repeats + (repeats > 1))][-repeats:]
+    return Cost(*(statistics.median(figures) for figures in zip(*costs, strict=True)))
+
+
+def _run_once(command: list[str]) -> Cost:
+    before, start = _children_cpu(), time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=_ENVIRONMENT)
+    peaks, done = [0], threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.05):
+            with contextlib.suppress(psutil.Error):
+                parent = psutil.Process(process.pid)
+                peaks.append(sum(member.memory_info().rss for member in [parent, *parent.children(recursive=True)]))
+
+    threading.Thread(target=watch, daemon=True).start()
+    _, errors = process.communicate()
+    wall = time.perf_counter() - start
+    done.set()
+    if process.returncode:
+        raise RuntimeError(f"{command} failed:\n{errors.decode()}")
+    return Cost(wall, _children_cpu() - before, max(peaks) / 1e6)
+
+
+def _children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def call(function: Callable[[], object], repeats: int = 1) -> Cost:
+    """A call in this process. CPU time includes any workers; memory is this process's afterwards."""
+    costs = []
+    for _ in range(repeats):
+        before, start = _children_cpu() + time.process_time(), time.perf_counter()
+        function()
+        costs.append((time.perf_counter() - start, _children_cpu() + time.process_time() - before))
+    wall, cpu = (statistics.median(figures) for figures in zip(*costs, strict=True))
+    return Cost(wall, cpu, psutil.Process().memory_info().rss / 1e6)
+
+
+def decode(paths: Sequence[Path], reduced: bool = False) -> float:
+    """The yardstick D: the seconds that one thread takes to decode these files with Pillow."""
+
+    def decode_all() -> None:
+        for path in paths:
+            with Image.open(path) as image:
+                if reduced:
+                    image.draft("RGB", (384, 256))
+                image.load()
+
+    return call(decode_all, 3).cpu

@@ -1,0 +1,3 @@
+from cirec_cli.commands.main import main
+
+main()

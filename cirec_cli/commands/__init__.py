@@ -1,0 +1,1 @@
+"""The command line. Each module parses one command, calls the API and renders the result."""

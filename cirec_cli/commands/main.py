@@ -1,0 +1,82 @@
+"""The entry point: builds the application, and turns failures into one message and an exit status."""
+
+import functools
+import gc
+import importlib
+import os
+import sys
+from collections.abc import Callable, Collection
+from typing import Annotated
+
+import typer
+
+from cirec_cli.commands import console, options
+from cirec_cli.errors import CirecError
+from cirec_cli.version import __version__
+
+COMMANDS = ("init", "add", "search", "describe", "train", "info", "methods", "plugins", "demo")
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"cirec {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    db: options.Db = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find similar images, and sort images into categories."""
+    options.leading_db.set(db)
+
+
+def _guarded(command: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def run(**arguments: object) -> None:
+        try:
+            with console.reporting():
+                command(**arguments)
+                sys.stdout.flush()
+        except BrokenPipeError:  # the reader has all it wants, as `head` does
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except (CirecError, OSError) as error:
+            console.say(f"Error: {error}")
+            raise typer.Exit(1) from error
+        except MemoryError as error:
+            console.say("Error: out of memory. Use fewer --jobs, or a method with smaller signatures.")
+            raise typer.Exit(1) from error
+        except KeyboardInterrupt as error:
+            console.say("Stopped. Finished work is saved; run the same command to go on.")
+            raise typer.Exit(130) from error
+
+    return run
+
+
+def build(names: Collection[str] = COMMANDS) -> typer.Typer:
+    """A module has either a function named after it, or a group of them in `SUBCOMMANDS`."""
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_root)
+    for name in names:
+        module = importlib.import_module(f"cirec_cli.commands.{name}")
+        if hasattr(module, "SUBCOMMANDS"):
+            group = typer.Typer(no_args_is_help=True, help=module.__doc__, rich_markup_mode=None)
+            for subcommand, function in module.SUBCOMMANDS.items():
+                group.command(subcommand)(_guarded(function))
+            app.add_typer(group, name=name)
+        else:
+            app.command(name)(_guarded(getattr(module, name)))
+    return app
+
+
+def main() -> None:
+    gc.set_threshold(50_000)  # collecting while modules load takes a tenth of a search
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # its idle threads would spin for 0.1 s, taking workers' CPU
+    # Building every command would take longer than many of them run.
+    chosen = [name for name in sys.argv[1:2] if name in COMMANDS]
+    try:
+        build(chosen or COMMANDS)(prog_name="cirec")
+    finally:
+        gc.freeze()  # spares the collection at exit

@@ -1,0 +1,57 @@
+"""Options that several commands share, and finding the index."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+import cirec_cli
+from cirec_cli.errors import CirecError
+from cirec_cli.progress import log
+
+if TYPE_CHECKING:
+    from cirec_cli import Index
+
+POINTER = ".cirec"
+leading_db: ContextVar[Path | None] = ContextVar("db", default=None)
+"""`--db` when it is typed before the command's name."""
+
+Db = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="The index. Default: CIREC_DB, or the one named by the nearest .cirec file."),
+]
+Method = Annotated[
+    str | None, typer.Option(metavar="NAME|FILE", help="A method's name or file. Default: the index's own.")
+]
+Jobs = Annotated[int | None, typer.Option(min=1, max=1024, help="Worker processes. Default: one for each core.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+Format = Annotated[Literal["table", "json", "csv"], typer.Option(case_sensitive=False, help="How to print the result.")]
+PathsFormat = Annotated[
+    Literal["table", "json", "csv", "paths"], typer.Option(case_sensitive=False, help="How to print the result.")
+]
+
+
+def named_index(db: Path | None) -> Path | None:
+    """The index that the command line or the environment names."""
+    return db or leading_db.get() or (Path(os.environ["CIREC_DB"]) if os.environ.get("CIREC_DB") else None)
+
+
+def find_index(db: Path | None) -> Path:
+    if named := named_index(db):
+        return named
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / POINTER).is_file():
+            return folder / os.fsdecode((folder / POINTER).read_bytes().rstrip(b"\r\n"))
+    raise CirecError("No index is set for this folder. Create one with `cirec init db.sqlite`, or name one with --db.")
+
+
+@contextmanager
+def opened(db: Path | None, *, writes: bool = False) -> Iterator["Index"]:
+    with cirec_cli.Index.open(find_index(db)) as index:
+        if writes:
+            log.info("Index: %s", index.path)
+        yield index

@@ -1,0 +1,1 @@
+"""Finding image files, reading them, and working out their labels."""

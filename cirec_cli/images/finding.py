@@ -1,0 +1,134 @@
+"""Walking folders for files, passing over what a file manager would hide."""
+
+import fnmatch
+import os
+import re
+import stat
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+from cirec_cli.errors import CirecError, ImageError
+from cirec_cli.images import formats
+from cirec_cli.images.loader import reason
+
+Stamp = tuple[int, int]
+"""A file's size, and when it was modified in nanoseconds."""
+
+_SYSTEM_FOLDERS = frozenset(
+    {"$recycle.bin", "recycler", "system volume information", "lost+found", "__macosx", "@eadir", "#recycle"}
+    | {"#snapshot", "@recycle"}
+)
+
+
+@dataclass
+class Listing:
+    """The regular files of one folder, and what in it could not be read."""
+
+    folder: str
+    files: dict[str, Stamp] = field(default_factory=dict)
+    problems: list[ImageError] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Exclusions:
+    """Paths to leave out, and for some folders, patterns for what to leave out beneath them."""
+
+    paths: Collection[str] = ()
+    patterns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    def test_for(self, folder: str) -> Callable[[os.DirEntry[str]], bool] | None:
+        """A pattern matches an entry's name, its path below the pattern's folder, or its whole path, in any case."""
+        globs = [
+            (PurePath(folder).relative_to(top).parts, re.compile("|".join(map(_regex, patterns)), re.IGNORECASE))
+            for top, patterns in self.patterns.items()
+            if patterns and is_within(folder, top)
+        ]
+        if not globs and not self.paths:
+            return None
+        return lambda entry: (
+            entry.path in self.paths
+            or any(
+                glob.match(text)
+                for parts, glob in globs
+                for text in (entry.name, "/".join((*parts, entry.name)), entry.path)
+            )
+        )
+
+
+def _regex(pattern: str) -> str:
+    return fnmatch.translate(pattern.removeprefix("./").rstrip("/"))
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(os.path.join(folder, ""))
+
+
+def canonical(path: str | os.PathLike[str]) -> str:
+    """The absolute path with links to folders resolved. A link to a file stays itself."""
+    path = os.path.expanduser(path)
+    if os.path.isdir(path):
+        return os.path.realpath(path)
+    folder, name = os.path.split(os.fspath(path).rstrip(os.sep))
+    return os.path.join(os.path.realpath(folder), name)
+
+
+def existing(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
+    """The canonical paths, each once."""
+    for path in paths:
+        if not os.path.exists(os.path.expanduser(path)):
+            raise CirecError(f"There is no file or folder {os.fspath(path)}. Check the path.")
+    return list(dict.fromkeys(map(canonical, paths)))
+
+
+def stamp(path: str) -> Stamp | None:
+    """None unless a regular file is there."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return (status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
+
+
+def walk(top: str, exclusions: Exclusions, seen: set[tuple[int, int]]) -> Iterator[Listing]:
+    """List `top` and every folder beneath it that is not in `seen`. Links come last, so that real paths win."""
+    folders, links = [top], list[str]()
+    while folders or links:
+        listing = Listing(folders.pop() if folders else links.pop(0))
+        try:
+            status = os.stat(listing.folder)
+            if (status.st_dev, status.st_ino) not in seen:
+                seen.add((status.st_dev, status.st_ino))
+                inside = sorted(_fill(listing, exclusions), key=lambda entry: entry.name)
+                folders += [entry.path for entry in reversed(inside) if not entry.is_symlink()]
+                links += [entry.path for entry in inside if entry.is_symlink()]
+            elif os.path.islink(listing.folder):
+                listing.problems.append(ImageError(listing.folder, "a link to a folder that is already listed"))
+            else:
+                continue
+        except OSError as error:
+            listing.problems.append(ImageError(listing.folder, reason(error)))
+        yield listing
+
+
+def _fill(listing: Listing, exclusions: Exclusions) -> Iterator[os.DirEntry[str]]:
+    """Put the folder's files in `listing`, and yield its sub-folders."""
+    is_excluded = exclusions.test_for(listing.folder)
+    with os.scandir(listing.folder) as entries:
+        for entry in entries:
+            name = entry.name
+            if name[0] == "." or (is_excluded and is_excluded(entry)):
+                continue
+            try:
+                status = entry.stat()
+            except OSError as error:
+                why = "a link that leads nowhere" if entry.is_symlink() else reason(error)
+                listing.problems.append(ImageError(entry.path, why))
+                continue
+            if stat.S_ISREG(status.st_mode):
+                listing.files[name] = status.st_size, status.st_mtime_ns
+            elif stat.S_ISDIR(status.st_mode):
+                if name.lower() not in _SYSTEM_FOLDERS:
+                    yield entry
+            elif formats.has_image_name(name):
+                listing.problems.append(ImageError(entry.path, "not a regular file"))

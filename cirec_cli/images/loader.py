@@ -1,0 +1,172 @@
+"""The one loader: a file, PIL image or array becomes the pixels that a viewer would show."""
+
+import math
+import os
+import stat
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import BinaryIO, NamedTuple
+
+import cv2
+import numpy as np
+from PIL import Image, UnidentifiedImageError
+
+from cirec_cli.errors import ImageError, summary
+from cirec_cli.images import colour, formats
+from cirec_cli.plugin.regions import Array, Pixels
+
+ImageLike = str | os.PathLike[str] | Image.Image | Array
+
+WORKING_AREA = 384 * 256
+MAX_PIXELS = 600_000_000
+_TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
+_MAX_ASPECT = 24  # longer strips are squeezed, so that the short side at the working scale is 64 or more
+_ORIENTATION_TAG = 0x0112
+# For each EXIF orientation: whether to transpose, and then the steps down and across.
+_TURNS = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -1), 7: (1, -1, -1), 8: (1, -1, 1)}
+_pillow_settings = threading.RLock()
+
+
+class Picture(NamedTuple):
+    """Pixels at the scale asked for, and the full size of the image as it displays."""
+
+    pixels: Pixels
+    width: int
+    height: int
+
+
+def load(image: ImageLike, area: int | None = WORKING_AREA) -> Picture:
+    """Read an image, scaled to about `area` pixels in its own shape, or at its own size if `area` is None."""
+    name = os.fspath(image) if isinstance(image, str | os.PathLike) else "the image"
+    try:
+        with _pillow_unlimited():
+            if isinstance(image, str | os.PathLike):
+                return _from_file(name, area)
+            return _displayed(image if isinstance(image, Image.Image) else _from_array(image), area)
+    except Exception as error:  # decoders raise nearly every kind
+        raise ImageError(name, reason(error)) from error
+
+
+def reason(error: Exception) -> str:
+    if isinstance(error, UnidentifiedImageError):
+        return "damaged, or in a variant of its format that cannot be decoded"
+    if isinstance(error, OSError | ValueError):
+        return getattr(error, "strerror", None) or str(error)
+    return summary(error)
+
+
+def open_regular(path: str) -> BinaryIO:
+    """Open a file, refusing pipes and devices, which could block for ever."""
+    if not stat.S_ISREG(os.stat(path).st_mode):
+        raise OSError("not a regular file")
+    return open(path, "rb")
+
+
+def scaled_size(width: int, height: int, area: int) -> tuple[int, int]:
+    aspect = min(max(width / height, 1 / _MAX_ASPECT), _MAX_ASPECT)
+    return round(math.sqrt(area * aspect)), round(math.sqrt(area / aspect))
+
+
+def resized(pixels: Array, size: tuple[int, int]) -> Array:
+    """Pixels at (width, height): averaged when shrinking, interpolated when growing."""
+    if size == (pixels.shape[1], pixels.shape[0]):
+        return pixels
+    shrinking = size[0] * size[1] < pixels.shape[0] * pixels.shape[1]
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+
+
+def frozen(pixels: Array) -> Pixels:
+    pixels = np.ascontiguousarray(pixels)
+    pixels.flags.writeable = False
+    return pixels
+
+
+@contextmanager
+def _pillow_unlimited() -> Iterator[None]:
+    """Pillow's own limit is below a phone's 200 megapixels. It is global, so it is lifted only for the moment."""
+    with _pillow_settings, warnings.catch_warnings(action="ignore"):
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
+        try:
+            yield
+        except Image.DecompressionBombError as error:
+            raise ValueError(_TOO_LARGE) from error
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
+
+
+def _from_file(path: str, area: int | None) -> Picture:
+    with open_regular(path) as file:
+        header = file.read(formats.HEADER_BYTES)
+    kind = formats.format_of(header)
+    if not header:
+        raise ValueError("the file is empty")
+    if kind in (None, "TIFF") and formats.extension(path) in formats.RAW_EXTENSIONS:
+        return _from_raw(path, area)
+    if kind is None:
+        raise ValueError("not an image in a format that CIREC reads")
+    if kind == "HEIF":
+        _register_heif()
+    with Image.open(path, formats=["AVIF", "HEIF"] if kind == "HEIF" else [kind]) as opened:
+        size = opened.size
+        if size[0] * size[1] > MAX_PIXELS:
+            raise ValueError(_TOO_LARGE)
+        if area and kind == "JPEG" and size[0] * size[1] >= 4 * area:
+            opened.draft(None, scaled_size(*size, area))
+            return _displayed(opened, area, size)
+        return _displayed(opened, area)
+
+
+@cache
+def _register_heif() -> None:
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+
+
+def _from_raw(path: str, area: int | None) -> Picture:
+    try:
+        import rawpy
+    except ImportError:
+        raise ValueError("camera RAW needs CIREC's 'raw' extra") from None
+    with open(path, "rb") as file, rawpy.imread(file) as raw:
+        if raw.sizes.width * raw.sizes.height > MAX_PIXELS:
+            raise ValueError(_TOO_LARGE)
+        size = (raw.sizes.height, raw.sizes.width) if raw.sizes.flip & 4 else (raw.sizes.width, raw.sizes.height)
+        halve = area is not None and size[0] * size[1] >= 4 * area
+        return _displayed(Image.fromarray(raw.postprocess(half_size=halve, use_camera_wb=True)), area, size)
+
+
+def _from_array(array: Array) -> Image.Image:
+    if not isinstance(array, np.ndarray):
+        raise ValueError(f"expected a path, a PIL image or an array, not {type(array).__name__}")
+    if not array.size or array.ndim not in (2, 3) or array.shape[2:] not in ((), (3,), (4,)):
+        raise ValueError(f"an array needs the shape (height, width, 3), not {array.shape}")
+    return Image.fromarray(colour.to_8_bits(array))
+
+
+def _displayed(image: Image.Image, area: int | None, full_size: tuple[int, int] | None = None) -> Picture:
+    image.load()  # first, since Pillow turns a TIFF upright as it loads
+    width, height = full_size or image.size
+    turn = _TURNS.get(_orientation(image))
+    profile = image.info.get("icc_profile")
+    image = colour.opaque(image)
+    size = scaled_size(width, height, area) if area else image.size
+    factors = max(1, image.width // size[0] // 2), max(1, image.height // size[1] // 2)
+    if max(factors) > 1:
+        image = image.reduce(factors)
+    pixels = colour.to_srgb(resized(np.asarray(image), size), image.mode, profile)
+    if turn:
+        transpose, down, across = turn
+        pixels = (pixels.swapaxes(0, 1) if transpose else pixels)[::down, ::across]
+        width, height = (height, width) if transpose else (width, height)
+    return Picture(frozen(pixels), width, height)
+
+
+def _orientation(image: Image.Image) -> int:
+    try:
+        return int(image.getexif().get(_ORIENTATION_TAG, 1))
+    except Exception:  # viewers show a picture whose metadata is damaged
+        return 1

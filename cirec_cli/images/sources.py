@@ -1,0 +1,67 @@
+"""Files as known by their content."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from cirec_cli.errors import ImageError
+from cirec_cli.images.loader import WORKING_AREA, Picture, load, open_regular, reason
+
+
+def digest_of(path: str) -> bytes:
+    """The content hash: the first 16 bytes of the file's SHA-256."""
+    hasher = hashlib.sha256()
+    try:
+        with open_regular(path) as file:
+            while chunk := file.read(1 << 20):
+                hasher.update(chunk)
+    except OSError as error:
+        raise ImageError(path, reason(error)) from error
+    return hasher.digest()[:16]
+
+
+class Source(NamedTuple):
+    """A file, and what it held when it was last read."""
+
+    path: str
+    digest: bytes
+    size: int
+    modified: int
+
+    def is_intact(self) -> bool:
+        """Whether the file is there with the same content. It is read only if its time stamp has changed."""
+        try:
+            status = os.stat(self.path)
+            return status.st_size == self.size and (
+                status.st_mtime_ns == self.modified or digest_of(self.path) == self.digest
+            )
+        except (OSError, ImageError):
+            return False
+
+    def load(self, area: int = WORKING_AREA) -> Picture:
+        picture = load(self.path, area)
+        if not self.is_intact():
+            raise ImageError(self.path, "it has changed since it was listed")
+        return picture
+
+    def random(self, seed: int) -> "np.random.Generator":
+        """Random numbers that depend on the seed and the content, not on where or when the image is handled."""
+        return np.random.default_rng([seed, int.from_bytes(self.digest)])
+
+
+def sample(sources: Iterable[Source], seed: int, size: int) -> list[Source]:
+    """Up to `size` different images, in a random order that depends on the seed and their content alone."""
+    prefix = f"{seed}:".encode()
+    drawn: dict[bytes, Source] = {}
+    for source in sources:
+        drawn.setdefault(hashlib.sha256(prefix + source.digest).digest(), source)
+        if len(drawn) > 4 * size:
+            drawn = dict(sorted(drawn.items())[:size])
+    return [drawn[key] for key in sorted(drawn)[:size]]
+
+
+def fingerprint(sources: Iterable[Source]) -> str:
+    return hashlib.sha256(b"".join(source.digest for source in sources)).hexdigest()[:16]

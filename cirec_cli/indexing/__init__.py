@@ -1,0 +1,1 @@
+"""Everything that changes which images and signatures an index holds."""

@@ -1,0 +1,54 @@
+"""What an index holds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from cirec_cli.images.labels import ordered
+from cirec_cli.store import Store
+
+
+@dataclass(frozen=True)
+class MethodInfo:
+    name: str
+    signatures: int
+    signature_bytes: int | None
+    learned_from: int
+    seed: int
+    versions: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Info:
+    """`method` is the default one. `folders` are those that `sync` looks through; `labels` has each one's count."""
+
+    path: Path
+    format: int
+    bytes: int
+    images: int
+    away: int
+    skipped: int
+    method: str
+    methods: list[MethodInfo]
+    folders: list[Path]
+    labels: dict[str, int]
+
+
+def info(store: Store) -> Info:
+    with store.db.snapshot():
+        store.folders.forget()
+        counts, signatures = store.labels.counts(), store.signatures
+        return Info(
+            path=store.db.path,
+            format=store.db.format(),
+            bytes=store.db.path.stat().st_size,
+            images=store.images.count(),
+            away=store.images.count_away(),
+            skipped=store.omissions.count_skipped(),
+            method=store.models.default().name,
+            methods=[
+                MethodInfo(r.name, signatures.count(r.id), signatures.size(r.id), r.learned_from, r.seed, r.versions)
+                for r in store.models.all()
+            ],
+            folders=[Path(root.path) for root in store.folders.roots().values() if root.turn],
+            labels={label: counts[label] for label in ordered(counts)},
+        )

@@ -1,0 +1,58 @@
+"""Matching the method that a user names with the one that the index holds."""
+
+import os
+import shlex
+
+from cirec_cli.errors import MethodError
+from cirec_cli.signatures import method_files
+from cirec_cli.signatures.method import Method, changed_versions
+from cirec_cli.signatures.method_files import MethodLike, Named
+from cirec_cli.signatures.model import Model
+from cirec_cli.store import Store
+from cirec_cli.store.models import ModelRecord
+
+
+def resolve(store: Store, spec: MethodLike | None) -> Named:
+    """A method file, an installed method, or one that only the index holds. None means the index's default."""
+    if spec is not None and (found := method_files.find(spec)):
+        method_files.fetch(found.method)
+        return found
+    record = store.models.default() if spec is None else store.models.active(os.fspath(spec))
+    if record is None:
+        raise method_files.unknown(spec or "", [other.name for other in store.models.all()])
+    return Named(record.name, method_of(record), record.name)
+
+
+def method_of(record: ModelRecord) -> Method:
+    return Method.parse(record.settings, f"The index's method {record.name!r}")
+
+
+def describing(named: Named, seed: int = 0, sample: str = "", learned_from: int = 0) -> ModelRecord:
+    """A record that has not been stored yet."""
+    return ModelRecord(0, named.name, named.method.table(), named.method.versions(), seed, sample, learned_from)
+
+
+def difference(record: ModelRecord, method: Method) -> str:
+    """Why signatures under `record` cannot be compared with ones that `method` makes now; empty if they can."""
+    try:
+        same_settings = method_of(record) == method
+    except MethodError:
+        same_settings = False
+    return changed_versions(record.versions, method.versions()) if same_settings else "its settings differ"
+
+
+def require_same(record: ModelRecord, named: Named) -> None:
+    if record.learned_from and (why := difference(record, named.method)):
+        raise MethodError(
+            f"The method {named.name!r} has changed since its signatures were made: {why}. "
+            f"Rebuild them with: cirec train --method {shlex.quote(named.spec)}"
+        )
+
+
+def load_model(store: Store, record: ModelRecord) -> Model:
+    method = method_of(record)
+    require_same(record, Named(record.name, method, record.name))
+    try:
+        return Model.from_arrays(method, store.models.arrays(record.id))
+    except KeyError as error:
+        raise store.db.damaged(f"the method {record.name!r} lacks some of what it learned") from error

@@ -1,0 +1,29 @@
+"""The hooks that a plugin module may implement. Each is called once in a process, when plugins are first needed."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pluggy
+
+from cirec_cli.plugin.kinds import Descriptor, Partitioner
+
+hookspec = pluggy.HookspecMarker("cirec")
+hookimpl = pluggy.HookimplMarker("cirec")
+
+
+@hookspec
+def cirec_descriptors() -> Iterable[type[Descriptor]]:
+    """Return the descriptor classes that the module offers."""
+    return ()
+
+
+@hookspec
+def cirec_partitioners() -> Iterable[type[Partitioner]]:
+    """Return the partitioner classes that the module offers."""
+    return ()
+
+
+@hookspec
+def cirec_methods() -> Iterable[Path]:
+    """Return method files. Users choose each by its file name, less `.toml`."""
+    return ()

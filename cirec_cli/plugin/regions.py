@@ -1,0 +1,88 @@
+"""Images and their regions, as plugins see them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, wraps
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+
+Array = NDArray[Any]
+Pixels = NDArray[np.uint8]
+"""An image: read-only sRGB values of shape (height, width, 3)."""
+
+_STACK_PIXELS = 1 << 20  # bounds the memory that many overlapping regions take
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """Upright rectangles inside one image, and which of them are neighbours.
+
+    `boxes` has a row of whole numbers (x, y, width, height) for each region. `neighbours` has a row (i, j) for each
+    region i and each of its neighbours j; a mutual pair appears both ways round.
+    """
+
+    boxes: Array
+    neighbours: Array = field(default_factory=lambda: np.empty((0, 2), np.intp))
+
+    @classmethod
+    def whole(cls, image: Pixels) -> Self:
+        """The image as its own single region."""
+        return cls(np.array([[0, 0, image.shape[1], image.shape[0]]]))
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    def apply(self, function: Callable[[Array], Array], plane: Array) -> Array:
+        """One row for each region, without a loop over regions.
+
+        `plane` has the image's height and width, and any further axes. `function` is given the cut-outs of regions
+        of equal size, stacked as (count, height, width, ...), and returns (count, length).
+        """
+        plane = np.ascontiguousarray(plane)
+        pixel = plane[0, :1].nbytes
+        parts = []
+        for _, width, rows, lefts in self._by_size:
+            # NumPy copies a region's row several times faster as one opaque item than as separate pixels.
+            places = (plane.shape[0], plane.shape[1] - width + 1)
+            runs = np.ndarray(places, f"V{width * pixel}", plane, strides=(plane.shape[1] * pixel, pixel))
+            parts.append(function(runs[rows, lefts].view(plane.dtype).reshape(*rows.shape, width, *plane.shape[2:])))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)[self._order]
+
+    @cached_property
+    def _by_size(self) -> list[tuple[Array, int, Array, Array]]:
+        """For each stack: its regions' numbers, their width, and where each of their rows starts (y, then x)."""
+        sizes = self.boxes[:, 2].astype(np.int64) << 32 | self.boxes[:, 3]
+        stacks = []
+        for size in sorted(set(sizes.tolist())):
+            alike, width, height = np.flatnonzero(sizes == size), size >> 32, size & 0xFFFFFFFF
+            step = max(1, _STACK_PIXELS // (width * height))
+            for start in range(0, len(alike), step):
+                members = alike[start : start + step]
+                boxes = self.boxes[members].astype(np.intp)
+                stacks.append((members, width, boxes[:, 1:2] + np.arange(height), boxes[:, :1].repeat(height, 1)))
+        return stacks
+
+    @cached_property
+    def _order(self) -> Array:
+        return np.argsort(np.concatenate([members for members, *_ in self._by_size]))
+
+
+def once_per_image(function: Callable[..., T]) -> Callable[..., T]:
+    """Remember `function(image, *arguments)` for the latest image, so that channels share their per-pixel work."""
+    latest: list[tuple[Pixels | None, dict[tuple[object, ...], T]]] = [(None, {})]
+
+    @wraps(function)
+    def remembered(image: Pixels, *arguments: object) -> T:
+        seen, results = latest[0]
+        if seen is not image or image.flags.writeable:
+            results = {}
+            latest[0] = image, results
+        if arguments not in results:
+            results[arguments] = function(image, *arguments)
+        return results[arguments]
+
+    return remembered

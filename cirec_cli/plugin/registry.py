@@ -1,0 +1,74 @@
+"""Finds the installed plugins. A broken one is recorded and passed over, so that the rest still work."""
+
+import importlib.metadata
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import pluggy
+
+from cirec_cli.errors import MethodError, PluginError, summary
+from cirec_cli.plugin import hooks
+from cirec_cli.plugin.kinds import Descriptor, Partitioner, Plugin
+
+P = TypeVar("P", bound=Plugin)
+KINDS: tuple[type[Plugin], ...] = (Descriptor, Partitioner)
+
+
+class Registry:
+    def __init__(self) -> None:
+        self.plugins: dict[str, dict[str, type[Plugin]]] = {base.kind: {} for base in KINDS}
+        self.methods: dict[str, Path] = {}
+        self.problems: list[str] = []
+        self.reported = False
+        points = importlib.metadata.entry_points(group="cirec")
+        # CIREC's own go first, so that installing a package never changes what a built-in name means.
+        for point in sorted(points, key=lambda point: (not point.module.startswith("cirec_plugins."), point.value)):
+            source = f"The plugin {point.name!r} ({point.value})"
+            try:
+                self._register(point.load(), source)
+            except (Exception, SystemExit) as error:
+                self.problems.append(f"{source} failed to load: {summary(error)}. Fix or uninstall it.")
+
+    def _register(self, module: object, source: str) -> None:
+        manager = pluggy.PluginManager("cirec")
+        manager.add_hookspecs(hooks)
+        manager.register(module)
+        manager.check_pending()
+        for base in KINDS:
+            for offered in getattr(manager.hook, f"cirec_{base.kind}s")():
+                for plugin in offered:
+                    if not (isinstance(plugin, type) and issubclass(plugin, base)):
+                        raise TypeError(f"cirec_{base.kind}s must return subclasses of {base.__name__}")
+                    if not all(isinstance(getattr(plugin, key, None), str) for key in ("name", "version")):
+                        raise TypeError(f"{plugin.__name__} needs a name and a version, both as text")
+                    self._claim(self.plugins[base.kind], base.kind, plugin.name, plugin, source)
+        for offered in manager.hook.cirec_methods():
+            for path in map(Path, offered):
+                self._claim(self.methods, "method", path.stem, path, source)
+
+    def _claim(self, names: dict[str, Any], kind: str, name: str, value: object, source: str) -> None:
+        if names.setdefault(name, value) is not value:
+            self.problems.append(f"{source} offers a {kind} {name!r}, but that name is taken. Rename or uninstall it.")
+
+    def choices(self, names: Mapping[str, object]) -> str:
+        """The end of a message about an unknown name. A broken plugin may be the cause, so those are named too."""
+        self.reported = True
+        return " ".join([f"Valid choices: {', '.join(sorted(names))}.", *self.problems])
+
+    def create(self, base: type[P], spec: object, where: str) -> P:
+        """A plugin of the given kind, from its name or from a table with a `name` and parameters."""
+        table = dict(spec) if isinstance(spec, Mapping) else {"name": spec}
+        name, known = table.pop("name", None), self.plugins[base.kind]
+        if name is None:
+            raise MethodError(f"{where} needs the name of a {base.kind}. {self.choices(known)}")
+        plugin = known.get(str(name)) or known.get(str(name).lower())
+        if plugin is None:
+            raise PluginError(f"{where}: no {base.kind} named {name!r} is installed. {self.choices(known)}")
+        return cast(P, plugin.from_table(table, f"{where} ({name})"))
+
+
+@cache
+def registry() -> Registry:
+    return Registry()

@@ -1,0 +1,92 @@
+"""Typed, frozen settings that are read from, and written back to, the tables of a method file."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import MISSING, dataclass
+from functools import cache
+from typing import Annotated, Any, Literal, NamedTuple, Self, dataclass_transform, get_args, get_origin, get_type_hints
+
+from cirec_cli.errors import MethodError
+
+_TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
+
+
+class Range(NamedTuple):
+    """The values that a number may take, both ends included: `cells: Annotated[int, Range(1, 64)] = 16`."""
+
+    low: float
+    high: float
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+@dataclass(frozen=True)
+class Settings:
+    """A subclass is a frozen dataclass whose annotated fields are keys in a method file."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True)(cls)
+
+    @classmethod
+    def from_table(cls, table: object, where: str, **built: object) -> Self:
+        """Check `table` against the fields. `built` holds the values of fields that the caller has read itself."""
+        if not isinstance(table, Mapping):
+            raise MethodError(f"{where} must be a table of keys and values, not {table!r}.")
+        fields = {field.name: field for field in dataclasses.fields(cls)}
+        for key in table:
+            if key not in fields:
+                raise MethodError(f"{where} has an unknown key {key!r}. Valid keys: {', '.join(fields) or 'none'}.")
+        for key, field in fields.items():
+            if key not in table and field.default is MISSING and field.default_factory is MISSING:
+                raise MethodError(f"{where} needs the key {key!r}.")
+        hints = cls._hints()
+        values = {key: _checked(table[key], hints[key], f"{where}: {key}") for key in table if key not in built}
+        try:
+            return cls(**values, **built)
+        except ValueError as error:
+            raise MethodError(f"{where}: {error}") from error
+
+    @classmethod
+    @cache
+    def _hints(cls) -> dict[str, Any]:
+        return get_type_hints(cls, include_extras=True)
+
+    @classmethod
+    def defaults(cls) -> dict[str, object]:
+        """Each key's default, or None where it has none."""
+        return {f.name: None if f.default is MISSING else _plain(f.default) for f in dataclasses.fields(cls)}
+
+    def table(self) -> dict[str, Any]:
+        """Every setting, defaults included, in the form that `from_table` reads."""
+        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return {key: _plain(value) for key, value in values.items() if value is not None}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    return value.table() if isinstance(value, Settings) else value
+
+
+def _checked(value: Any, hint: Any, where: str) -> Any:
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is Annotated:
+        value = _checked(value, arguments[0], where)
+        for limit in arguments[1:]:
+            if isinstance(limit, Range) and not limit.low <= value <= limit.high:
+                raise MethodError(f"{where} is {value!r}, but must be from {limit.low} to {limit.high}.")
+        return value
+    if origin is Literal:
+        for choice in arguments:
+            if str(choice).casefold() == str(value).casefold():
+                return choice
+        raise MethodError(f"{where} cannot be {value!r}. Valid choices: {', '.join(map(str, arguments))}.")
+    if origin is tuple:
+        items = value if isinstance(value, list | tuple) else [value]
+        return tuple(_checked(item, arguments[0], where) for item in items)
+    if hint not in _TYPE_NAMES:
+        raise MethodError(f"{where} is declared as {hint}; use bool, int, float, str, a Literal or a tuple of one.")
+    if type(value) is hint or (hint is float and type(value) is int):
+        return hint(value)
+    if hint is int and type(value) is float and value.is_integer():
+        return int(value)
+    raise MethodError(f"{where} must be {_TYPE_NAMES[hint]}, not {value!r}.")

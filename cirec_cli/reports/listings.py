@@ -1,0 +1,69 @@
+"""Reports for the results of the everyday commands."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from cirec_cli.reports.report import Report, Row, Table
+from cirec_cli.reports.text import short_path
+
+if TYPE_CHECKING:
+    from cirec_cli import Changes, Hit, Info
+
+
+def plain(fields: Sequence[str], rows: Sequence[Row]) -> Report:
+    """Rows of text that people can read as they are."""
+    cells = [[_words(row[field]) for field in fields] for row in rows]
+    return Report(fields, rows, [Table("", fields, cells, words=range(len(fields)))])
+
+
+def _words(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key}={_words(item)}" for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return " ".join(map(_words, value))
+    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def hits(found: Sequence["Hit"]) -> Report:
+    fields = ["rank", "path", "label", "distance", "labels", "away"]
+    cells = [
+        [str(hit.rank), short_path(hit.path) + " (away)" * hit.away, ", ".join(hit.labels), f"{hit.distance:.4f}"]
+        for hit in found
+    ]
+    rows = [{field: getattr(hit, field) for field in fields} for hit in found]
+    return Report(fields, rows, [Table("", fields[:4], cells, words=(1, 2))])
+
+
+def changes(made: "Changes", total: int) -> Report:
+    row = {**vars(made), "skipped": len(made.skipped), "images": total}
+    parts = [f"{count:,} {what}" for what, count in row.items() if what != "images" and (count or what == "added")]
+    return Report(list(row), [row], [Table(f"{', '.join(parts)}; {total:,} in the index.", [], [])])
+
+
+def overview(info: "Info") -> Report:
+    row = asdict(info)
+    facts = [
+        ["images", f"{info.images:,}"],
+        ["away", f"{info.away:,}"],
+        ["skipped files", f"{info.skipped:,}"],
+        ["size", f"{info.bytes / 1e6:,.1f} MB, format {info.format}"],
+        *(["folder", str(folder)] for folder in info.folders),
+    ]
+    methods = [
+        [
+            m.name + " (default)" * (m.name == info.method),
+            f"{m.signatures:,}",
+            _words(m.signature_bytes),
+            f"{m.learned_from:,}",
+        ]
+        for m in info.methods
+    ]
+    tables = [
+        Table("", ["index", str(info.path)], facts, words=(0, 1)),
+        Table("", ["method", "signatures", "bytes each", "learned from"], methods),
+    ]
+    if info.labels:
+        tables.append(Table("", ["label", "images"], [[label, f"{n:,}"] for label, n in info.labels.items()]))
+    summary = {key: value for key, value in row.items() if key != "methods"}
+    return Report(list(summary), [summary], tables, {"methods": row["methods"]})

@@ -1,0 +1,1 @@
+"""Ranking signatures against a query."""

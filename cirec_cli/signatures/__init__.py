@@ -1,0 +1,1 @@
+"""From pixels to signatures: methods, codebooks, encodings, and learning them."""

@@ -1,0 +1,76 @@
+"""Finding and reading method files."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import NamedTuple
+
+from cirec_cli.errors import CirecError, MethodError
+from cirec_cli.plugin.contract import blaming
+from cirec_cli.plugin.registry import registry
+from cirec_cli.signatures.method import Method
+
+DEFAULT_METHOD = "grid"
+_MAX_BYTES = 1 << 20
+
+MethodLike = str | os.PathLike[str]
+"""A method's name, or the path of a method file."""
+
+
+class Named(NamedTuple):
+    """A method under its name. `spec` is what to type after `--method` to get it."""
+
+    name: str
+    method: Method
+    spec: str
+
+
+def find(spec: MethodLike) -> Named | None:
+    """An installed method by its name, or a method file by its path. None for a name that is not installed."""
+    text = os.fspath(spec)
+    installed = registry().methods.get(text) or registry().methods.get(text.lower())
+    if isinstance(spec, str) and installed:
+        return Named(installed.stem, read(installed), installed.stem)
+    path = Path(text).expanduser()
+    if path.suffix.lower() == ".toml" or os.sep in text or not isinstance(spec, str):
+        return Named(os.fsencode(path.stem).decode(errors="replace"), read(path), text)
+    return None
+
+
+def unknown(spec: MethodLike, others: list[str]) -> MethodError:
+    choices = registry().choices({**registry().methods, **dict.fromkeys(others)})
+    return MethodError(f"There is no method {os.fspath(spec)!r}. Give a name or a .toml file. {choices}")
+
+
+def read(path: Path) -> Method:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_MAX_BYTES + 1)
+        if len(text) > _MAX_BYTES:
+            raise MethodError(f"{path} is over 1 MB, which is too large for a method file.")
+        table = tomllib.loads(text)
+    except OSError as error:
+        raise MethodError(f"Cannot read the method file {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise MethodError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise MethodError(f"{path} is not valid TOML: {error}.") from error
+    return Method.parse(table, str(path))
+
+
+def installed() -> dict[str, Method | CirecError]:
+    """Every installed method, or what is wrong with it."""
+    methods: dict[str, Method | CirecError] = {}
+    for name, path in sorted(registry().methods.items()):
+        try:
+            methods[name] = read(path)
+        except CirecError as error:
+            methods[name] = error
+    return methods
+
+
+def fetch(method: Method) -> None:
+    """Let descriptors download what they need. Only for a method that the user chose, not one read from an index."""
+    for descriptor in dict.fromkeys(channel.descriptor for channel in method.channels):
+        with blaming(descriptor):
+            descriptor.fetch()

@@ -1,0 +1,152 @@
+"""Roots and folders: between absolute paths and what is stored."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+from typing import NamedTuple
+
+from cirec_cli.images.finding import is_within, stamp
+from cirec_cli.store.database import Database
+
+
+class Root(NamedTuple):
+    """`turn` is None unless the whole folder was added."""
+
+    id: int
+    path: str
+    turn: int | None
+    labels: str | None
+    exclude: list[str]
+
+
+class Folders:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._roots: dict[int, Root] | None = None
+        self._at: dict[str, list[int]] = {}
+        self._paths: dict[int, str] = {}
+
+    def forget(self) -> None:
+        """Drop what is remembered, since another process or a rollback may have changed it."""
+        self._roots, self._at, self._paths = None, {}, {}
+
+    def roots(self) -> dict[int, Root]:
+        if self._roots is None:
+            self._roots = {}
+            rows = self._db.all("SELECT id, path, relative, turn, labels, exclude FROM roots")
+            for number, path, relative, turn, labels, exclude in rows:
+                located = self._locate(number, os.fsdecode(path), os.fsdecode(relative))
+                self._remember(Root(number, located, turn, labels and os.fsdecode(labels), json.loads(exclude)))
+        return self._roots
+
+    def _remember(self, root: Root) -> None:
+        if root.id not in self.roots():
+            self._at.setdefault(root.path, []).append(root.id)
+        self.roots()[root.id] = root
+
+    def _locate(self, root: int, path: str, relative: str) -> str:
+        """If the index has moved, and this root's photos have kept their place beside it, they are the ones meant."""
+        beside = os.path.normpath(os.path.join(self._db.path.parent, relative))
+        if beside != path and os.path.isdir(beside):
+            witnesses = self._db.all(
+                "SELECT path, name, size FROM folders JOIN images ON folder = folders.id "
+                "WHERE root = ? AND NOT away LIMIT 100",
+                root,
+            )
+            for folder, name, size in witnesses:
+                found = stamp(os.path.join(beside, os.fsdecode(folder), os.fsdecode(name)))
+                if found and found[0] == size:
+                    return beside
+            if not os.path.isdir(path):
+                return beside
+        return path
+
+    def settle(self) -> None:
+        """Record where the roots are now, so that they are found after the next move as well."""
+        self.forget()
+        with self._db.transaction():
+            for root in self.roots().values():
+                if os.path.isdir(root.path):
+                    self._db.run(
+                        "UPDATE roots SET path = ?1, relative = ?2 WHERE id = ?3 AND (path, relative) != (?1, ?2)",
+                        *self._whereabouts(root.path),
+                        root.id,
+                    )
+
+    def _whereabouts(self, path: str) -> tuple[bytes, bytes]:
+        same_drive = PurePath(path).drive == self._db.path.drive
+        return os.fsencode(path), os.fsencode(os.path.relpath(path, self._db.path.parent) if same_drive else path)
+
+    def root_at(self, path: str) -> Root:
+        """The root at this folder, made if need be."""
+        self.roots()
+        if path not in self._at:
+            number = self._db.run("INSERT INTO roots (path, relative) VALUES (?, ?)", *self._whereabouts(path))
+            self._remember(Root(number, path, None, None, []))
+        return self.roots()[self._at[path][0]]
+
+    def watch(self, root: Root, labels: str, exclude: Sequence[str]) -> Root:
+        """Have `sync` look through this root, with these options."""
+        turn = 1 + max(other.turn or 0 for other in self.roots().values())
+        self._db.run(
+            "UPDATE roots SET turn = ?, labels = ?, exclude = ? WHERE id = ?",
+            *(turn, os.fsencode(labels), json.dumps(exclude), root.id),
+        )
+        self._remember(Root(root.id, root.path, turn, labels, list(exclude)))
+        return self.roots()[root.id]
+
+    def unwatch(self, folder: str) -> None:
+        """Stop `sync` looking through the roots at or beneath this folder."""
+        for root in list(self.roots().values()):
+            if is_within(root.path, folder):
+                self._db.run("UPDATE roots SET turn = NULL WHERE id = ?", root.id)
+                self._remember(root._replace(turn=None))
+
+    def roots_around(self, folder: str) -> Iterator[Root]:
+        """The roots at or above a folder, nearest first."""
+        roots = self.roots()
+        while True:
+            yield from (roots[number] for number in self._at.get(folder, ()))
+            folder, name = os.path.split(folder)
+            if not name:
+                return
+
+    def find(self, folder: str) -> int | None:
+        for root in self.roots_around(folder):
+            number = self._db.value("SELECT id FROM folders WHERE root = ? AND path = ?", root.id, _below(root, folder))
+            if number is not None:
+                return int(number)
+        return None
+
+    def ensure(self, folder: str) -> int:
+        """The folder's id, made if need be."""
+        number = self.find(folder)
+        if number is None:
+            root = next(self.roots_around(folder), None) or self.root_at(folder)
+            number = self._db.run("INSERT INTO folders (root, path) VALUES (?, ?)", root.id, _below(root, folder))
+        return number
+
+    def path(self, folder: int) -> str:
+        if folder not in self._paths:
+            ((root, below),) = self._db.all("SELECT root, path FROM folders WHERE id = ?", folder)
+            self._paths[folder] = self._joined(root, below)
+        return self._paths[folder]
+
+    def file(self, folder: int, name: bytes) -> str:
+        """The path of a file, or of the folder itself if the name is empty."""
+        return os.path.join(self.path(folder), os.fsdecode(name)) if name else self.path(folder)
+
+    def _joined(self, root: int, below: bytes) -> str:
+        if root not in self.roots():
+            self.forget()
+        return os.path.normpath(os.path.join(self.roots()[root].path, os.fsdecode(below)))
+
+    def within(self, top: str | None) -> dict[int, str]:
+        """The folders at or beneath `top`, or all of them."""
+        paths = {n: self._joined(root, below) for n, root, below in self._db.all("SELECT id, root, path FROM folders")}
+        return {number: path for number, path in paths.items() if top is None or is_within(path, top)}
+
+
+def _below(root: Root, folder: str) -> bytes:
+    return os.fsencode(folder[len(root.path) :].lstrip(os.sep).replace(os.sep, "/"))

@@ -1,0 +1,118 @@
+"""The images table."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cirec_cli.images.sources import Source
+from cirec_cli.plugin.regions import Array
+from cirec_cli.store.database import Database
+from cirec_cli.store.folders import Folders
+
+_COLUMNS = "id, folder, name, digest, size, modified, width, height, away, split"
+_PAGE = 10_000
+
+
+class Image(NamedTuple):
+    id: int
+    source: Source
+    width: int
+    height: int
+    away: bool
+    split: str | None
+
+    @property
+    def path(self) -> str:
+        return self.source.path
+
+
+class Images:
+    def __init__(self, db: Database, folders: Folders) -> None:
+        self._db, self._folders = db, folders
+
+    def _select(self, where: str, *values: object) -> list[Image]:
+        return [
+            Image(number, Source(self._folders.file(folder, name), digest, size, modified), w, h, bool(away), split)
+            for number, folder, name, digest, size, modified, w, h, away, split in self._db.all(
+                f"SELECT {_COLUMNS} FROM images WHERE {where}", *values
+            )
+        ]
+
+    def count(self) -> int:
+        return int(self._db.value("SELECT count(*) FROM images"))
+
+    def any(self) -> bool:
+        return self._db.value("SELECT 1 FROM images LIMIT 1") is not None
+
+    def count_away(self) -> int:
+        return int(self._db.value("SELECT count(*) FROM images WHERE away"))
+
+    def count_distinct(self) -> int:
+        return int(self._db.value("SELECT count(DISTINCT digest) FROM images"))
+
+    def ids(self, folders: Iterable[int] | None = None) -> Array:
+        """Of all images, or of those in these folders; rising."""
+        where = "" if folders is None else "WHERE folder IN (SELECT value FROM json_each(?))"
+        values = [] if folders is None else [json.dumps(list(folders))]
+        text = self._db.value(f"SELECT group_concat(id) FROM images {where}", *values)  # far faster than rows
+        return np.sort(np.fromstring(text or "", np.int64, sep=","))
+
+    def each(self) -> Iterator[Image]:
+        """Every image, a page at a time, so that memory stays bounded and writers are not held up."""
+        last = 0
+        while page := self._select(f"id > ? ORDER BY id LIMIT {_PAGE}", last):
+            yield from page
+            last = page[-1].id
+
+    def get(self, ids: Sequence[int]) -> dict[int, Image]:
+        """Those of the ids that exist."""
+        return {image.id: image for image in self._select("id IN (SELECT value FROM json_each(?))", json.dumps(ids))}
+
+    def away(self) -> list[Image]:
+        return self._select("away")
+
+    def with_digest(self, digest: bytes) -> list[Image]:
+        return self._select("digest = ?", digest)
+
+    def at(self, folder: int, name: str) -> list[Image]:
+        """The image at this place, followed by any that were here and are away."""
+        return self._select("folder = ? AND name = ? ORDER BY away, id DESC", folder, os.fsencode(name))
+
+    def listing(self, folder: int, only: str | None = None) -> dict[str, Any]:
+        """For each name in a folder: (size, modified, away, id, width, height) of the image that `at` gives first."""
+        select = "SELECT name, size, modified, away, id, width, height FROM images WHERE folder = ?"
+        rows = (
+            self._db.all(f"{select} AND name = ?", folder, os.fsencode(only)) if only else self._db.all(select, folder)
+        )
+        listing = {os.fsdecode(row[0]): row[1:] for row in rows}
+        if len(listing) < len(rows):
+            listing = {os.fsdecode(row[0]): row[1:] for row in sorted(rows, key=lambda row: (-row[3], row[4]))}
+        return listing
+
+    def insert(self, folder: int, source: Source, width: int, height: int) -> int:
+        return self._db.run(
+            "INSERT INTO images (folder, name, digest, size, modified, width, height) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            *_values(folder, source, width, height),
+        )
+
+    def update(self, image: int, folder: int, source: Source, width: int, height: int) -> None:
+        self._db.run(
+            "UPDATE images SET (folder, name, digest, size, modified, width, height, away) = (?, ?, ?, ?, ?, ?, ?, 0) "
+            "WHERE id = ?",
+            *_values(folder, source, width, height),
+            image,
+        )
+
+    def mark_away(self, ids: Iterable[int], away: bool = True) -> None:
+        self._db.run_many("UPDATE images SET away = ? WHERE id = ?", ((away, number) for number in ids))
+
+    def delete(self, ids: Sequence[int]) -> None:
+        self._db.run("DELETE FROM images WHERE id IN (SELECT value FROM json_each(?))", json.dumps(ids))
+
+
+def _values(folder: int, source: Source, width: int, height: int) -> tuple[object, ...]:
+    name = os.fsencode(os.path.basename(source.path))
+    return folder, name, source.digest, source.size, source.modified, width, height

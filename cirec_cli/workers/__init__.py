@@ -1,0 +1,1 @@
+"""Running extraction in other processes."""

@@ -1,0 +1,93 @@
+-- Paths and file names are the file system's bytes, so that any name is kept exactly.
+
+CREATE TABLE settings (
+    key   TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+) WITHOUT ROWID;
+
+-- A folder that was given to `add`, or that holds a file that was. Roots may lie inside one another.
+CREATE TABLE roots (
+    id       INTEGER PRIMARY KEY,
+    path     BLOB NOT NULL,
+    relative BLOB NOT NULL,              -- from the index's folder, to find photos that moved along with it
+    turn     INTEGER,                    -- the order in which roots were last added; NULL if only files were
+    labels   BLOB,                       -- the rule last given
+    exclude  TEXT NOT NULL DEFAULT '[]'  -- JSON list of patterns
+);
+
+-- Each real folder has one row, under whichever root reached it first.
+CREATE TABLE folders (
+    id   INTEGER PRIMARY KEY,
+    root INTEGER NOT NULL REFERENCES roots,
+    path BLOB NOT NULL,                  -- below the root, with '/' between names; empty for the root itself
+    UNIQUE (root, path)
+);
+
+-- Every image has a signature under the default method's active model.
+CREATE TABLE images (
+    id       INTEGER PRIMARY KEY AUTOINCREMENT,
+    folder   INTEGER NOT NULL REFERENCES folders,
+    name     BLOB NOT NULL,
+    digest   BLOB NOT NULL,              -- the first 16 bytes of the content's SHA-256
+    size     INTEGER NOT NULL,
+    modified INTEGER NOT NULL,           -- nanoseconds
+    width    INTEGER NOT NULL,
+    height   INTEGER NOT NULL,
+    away     INTEGER NOT NULL DEFAULT 0, -- the content is not at this path now
+    by_hand  INTEGER NOT NULL DEFAULT 0, -- its labels, even none, were set with `label`
+    split    TEXT
+);
+CREATE INDEX images_by_place ON images (folder, name);
+CREATE INDEX images_by_digest ON images (digest);
+CREATE INDEX images_away ON images (folder) WHERE away;
+
+CREATE TABLE labels (
+    image     INTEGER NOT NULL REFERENCES images ON DELETE CASCADE,
+    position  INTEGER NOT NULL,
+    label     TEXT NOT NULL,
+    source    TEXT NOT NULL,
+    difficult INTEGER NOT NULL,          -- counts neither as present nor as absent
+    PRIMARY KEY (image, position)
+) WITHOUT ROWID;
+CREATE INDEX labels_by_label ON labels (label, difficult);
+
+-- Files and folders that `remove` took out, which adding the folder around them leaves out.
+CREATE TABLE removed (
+    folder INTEGER NOT NULL REFERENCES folders,
+    name   BLOB NOT NULL,                -- empty for the folder itself
+    digest BLOB,
+    PRIMARY KEY (folder, name)
+) WITHOUT ROWID;
+CREATE INDEX removed_by_digest ON removed (digest);
+
+CREATE TABLE skipped (
+    folder INTEGER NOT NULL REFERENCES folders,
+    name   BLOB NOT NULL,                -- empty for the folder itself
+    reason BLOB NOT NULL,
+    PRIMARY KEY (folder, name)
+) WITHOUT ROWID;
+
+-- A method and what it learned. A name has one active model, and at most one being prepared to replace it.
+CREATE TABLE models (
+    id           INTEGER PRIMARY KEY AUTOINCREMENT,
+    name         TEXT NOT NULL,
+    active       INTEGER NOT NULL,
+    settings     TEXT NOT NULL,          -- JSON: the method file with every default filled in
+    versions     TEXT NOT NULL,          -- JSON: each plugin's version
+    seed         INTEGER NOT NULL,
+    sample       TEXT NOT NULL,          -- fingerprint of the images learned from
+    learned_from INTEGER NOT NULL,       -- how many those were; 0 until it has learned
+    arrays       BLOB,                   -- NumPy's .npz format, without pickles
+    UNIQUE (name, active)
+);
+
+-- Signatures lie in blocks, which read 16 times faster than a row for each image. A block covers a run of image ids.
+CREATE TABLE signatures (
+    model   INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,
+    first   INTEGER NOT NULL,            -- the start of the run
+    count   INTEGER NOT NULL,
+    type    TEXT NOT NULL,               -- '<f4' or '|i1'
+    offsets BLOB NOT NULL,               -- rising '<u2': image id - first
+    vectors BLOB NOT NULL,               -- a row for each offset
+    UNIQUE (model, first)
+);
