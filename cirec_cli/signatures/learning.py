@@ -1,7 +1,9 @@
 """Learning a model from a sample of images. No label is ever seen here."""
 
+import importlib
 import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -37,7 +39,9 @@ class Learned(NamedTuple):
 def learn(method: Method, sample: Sequence[Source], seed: int, workers: Workers) -> Learned:
     """`sample` comes from `images.sources.sample`, so the result depends on the seed and the images' content alone."""
     unreadable: list[ImageError] = []
-    vectors = region_vectors(method, sample, seed, workers, unreadable)
+    with ThreadPoolExecutor(1) as background:
+        background.submit(importlib.import_module, "sklearn.cluster")  # takes a second, while this process only waits
+        vectors = region_vectors(method, sample, seed, workers, unreadable)
     if not vectors:
         return Learned(None, unreadable)
 

@@ -13,13 +13,12 @@ from cirec_cli.workers.jobs import Item, Job, Result
 
 _SMALL_JOB_BYTES = 100_000
 
+Ticket = Any
+"""Whatever a backend uses to know a task by."""
+
 
 class WorkerLost(Exception):
     """A worker died."""
-
-
-class Ticket(Protocol):
-    def cancel(self) -> object: ...
 
 
 class Backend(Protocol):
@@ -30,10 +29,10 @@ class Backend(Protocol):
 
     def submit(self, function: Callable[..., Any], *arguments: object) -> Ticket: ...
 
-    def result(self, ticket: Any, timeout: float) -> Any:
+    def result(self, ticket: Ticket, timeout: float) -> Any:
         """Raises `WorkerLost`, or `TimeoutError`, or what the task raised."""
 
-    def abandon(self, tickets: Sequence[Any]) -> None:
+    def abandon(self, tickets: Sequence[Ticket]) -> None:
         """Stop these tasks, even if they are stuck."""
 
     def close(self) -> None: ...
@@ -108,8 +107,8 @@ class _Run(Generic[Item, Result]):
                     window = deque((later, self._submit(later)) for later, _ in window)
                 yield from zip(batch, results, strict=True)
         finally:
-            for _, ticket in window:
-                ticket.cancel()
+            if window:
+                self._backend.abandon([ticket for _, ticket in window])
 
     def _submit(self, batch: list[Item]) -> Ticket:
         # A learned model can be megabytes, so workers keep the job, and it travels only until each has had it.

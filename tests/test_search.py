@@ -1,0 +1,101 @@
+import csv
+import io
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import TINTS, picture, validate
+from PIL import Image
+
+from cirec_cli import ImageError, Index, __version__
+
+
+def test_the_query_is_left_out_but_its_copy_is_not(index, photos):
+    query = photos / "red/0.jpg"
+    shutil.copy(query, photos / "copy.jpg")
+    index.add(photos)
+    hits = index.search(query, top=100)
+    assert (hits[0].path, hits[0].distance) == (photos / "copy.jpg", 0)
+    assert len(hits) == 12 and query not in [hit.path for hit in hits]
+    assert [hit.distance for hit in hits] == sorted(hit.distance for hit in hits)
+
+
+def test_a_path_a_pil_image_and_an_array_are_the_same_query(index):
+    picture(99, TINTS["blue"]).save("query.png")
+    hits = index.search("query.png", top=3)
+    assert [hit.label for hit in hits] == ["blue"] * 3
+    assert index.search(Image.open("query.png"), top=3) == hits
+    assert index.search(np.asarray(Image.open("query.png")), top=3) == hits
+    assert index.search(np.asarray(Image.open("query.png")) / 255, top=3) == hits
+
+
+@pytest.mark.parametrize("query", ["missing.jpg", ".", np.zeros((4, 4, 5)), np.zeros((0, 4, 3)), 7])
+def test_a_bad_query_is_a_clear_error(index, query):
+    with pytest.raises(ImageError, match="Cannot read"):
+        index.search(query)
+
+
+def test_every_format_shows_the_same_results(cirec, index, photos):
+    arguments = ["search", photos / "red/0.jpg", "--top", "3"]
+    document = cirec.json(*arguments)
+    validate(document, "output", "search")
+    paths = [str(hit.path) for hit in index.search(photos / "red/0.jpg", 3)]
+    assert [(row["rank"], row["path"]) for row in document["rows"]] == list(enumerate(paths, 1))
+    assert [row["path"] for row in csv.DictReader(io.StringIO(cirec(*arguments, "--format", "csv").out))] == paths
+    assert cirec(*arguments, "--format", "paths").out.splitlines() == paths
+    assert [line.split()[1] for line in cirec(*arguments).out.splitlines()[2:]] == [
+        p[p.rindex("photos/") :] for p in paths
+    ]
+
+
+def test_an_open_index_sees_what_another_process_adds(cirec, index):
+    picture(70).save("new.png")
+    assert index.search(picture(70))[0].distance > 0
+    cirec("add", "new.png")
+    assert index.search(picture(70))[0].path.name == "new.png"
+
+
+def test_the_index_is_found_by_option_then_environment_then_nearest_pointer(cirec, photos, monkeypatch, tmp_path):
+    assert "cirec init" in cirec.error("info")
+    for name in ("a", "b", "c"):
+        cirec("init", f"{name}.sqlite")
+    monkeypatch.chdir(photos / "red")
+    assert cirec.rows("info")[0]["path"] == str(tmp_path / "c.sqlite")
+    monkeypatch.setenv("CIREC_DB", str(tmp_path / "b.sqlite"))
+    assert f"Index: {tmp_path / 'b.sqlite'}" in cirec("add", ".").err
+    assert cirec.rows("info", "--db", "../../a.sqlite")[0]["path"] == str(tmp_path / "a.sqlite")
+    assert cirec.rows("--db", "../../a.sqlite", "info")[0]["path"] == str(tmp_path / "a.sqlite")
+    assert (tmp_path / ".cirec").read_text() == "c.sqlite\n"
+
+
+def test_init_can_switch_to_an_existing_index(cirec):
+    Index.create("old.sqlite").close()
+    cirec("init", "old.sqlite", "--existing")
+    assert Path(".cirec").read_text() == "old.sqlite\n"
+
+
+def test_exit_statuses_version_and_completion(cirec, monkeypatch):
+    cirec("search", status=2)
+    cirec("search", "a.jpg", "--top", "0", status=2)
+    assert cirec("--version").out == f"cirec {__version__}\n"
+    for name, value in {"_CIREC_COMPLETE": "complete_bash", "COMP_WORDS": "cirec sea", "COMP_CWORD": "1"}.items():
+        monkeypatch.setenv(name, value)
+    assert cirec().out.split() == ["search"]
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["search", "query.png"]])
+def test_heavy_libraries_are_not_imported(index, arguments):
+    picture(1).save("query.png")
+    command = [sys.executable, "-X", "importtime", "-m", "cirec_cli", *arguments]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert " typer" in imported
+    assert not [name for name in ("sklearn", "scipy", "matplotlib", "torch", "loky") if f" {name}" in imported]
+
+
+def test_the_demo_finds_the_temple_and_spares_other_folders(cirec, photos):
+    assert [row["label"] for row in cirec.rows("demo")[:5]] == ["temple"] * 5
+    assert len(cirec.rows("demo")) == 10
+    assert "not a demo" in cirec.error("demo", photos)
