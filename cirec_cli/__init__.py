@@ -7,39 +7,54 @@ from cirec_cli.errors import CirecError, ImageError, MethodError, PluginError, S
 from cirec_cli.version import __version__
 
 if TYPE_CHECKING:
-    from cirec_cli.catalog import describe, methods, plugins
+    from cirec_cli.catalog import describe, inspect, methods, plot, plugins
     from cirec_cli.demo import make_demo
+    from cirec_cli.experiments.api import Experiments
+    from cirec_cli.experiments.results import Measure, Result
     from cirec_cli.index import Index
     from cirec_cli.indexing.changes import Changes
     from cirec_cli.indexing.overview import Info
+    from cirec_cli.search.classifying import Prediction
     from cirec_cli.search.searching import Hit
 
 # Imported on first use, so that `cirec --help`, workers and plugins load only what they need.
 _MODULES = {
     "Changes": "indexing.changes",
+    "Experiments": "experiments.api",
     "Hit": "search.searching",
     "Index": "index",
     "Info": "indexing.overview",
+    "Measure": "experiments.results",
+    "Prediction": "search.classifying",
+    "Result": "experiments.results",
     "describe": "catalog",
+    "inspect": "catalog",
     "make_demo": "demo",
     "methods": "catalog",
+    "plot": "catalog",
     "plugins": "catalog",
 }
 
 __all__ = [
     "Changes",
     "CirecError",
+    "Experiments",
     "Hit",
     "ImageError",
     "Index",
     "Info",
+    "Measure",
     "MethodError",
     "PluginError",
+    "Prediction",
+    "Result",
     "StoreError",
     "__version__",
     "describe",
+    "inspect",
     "make_demo",
     "methods",
+    "plot",
     "plugins",
 ]
 

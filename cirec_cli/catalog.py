@@ -1,6 +1,7 @@
 """The parts of the Python API that need no index."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,8 +10,10 @@ from cirec_cli.images.loader import ImageLike, load
 from cirec_cli.plugin import contract
 from cirec_cli.plugin.kinds import Descriptor
 from cirec_cli.plugin.regions import Array, Regions
-from cirec_cli.plugin.registry import registry
+from cirec_cli.plugin.registry import as_table, registry
 from cirec_cli.signatures import method_files
+from cirec_cli.signatures.inspection import ChannelView
+from cirec_cli.signatures.method_files import MethodLike
 
 
 @dataclass(frozen=True)
@@ -49,13 +52,28 @@ def methods() -> list[MethodEntry]:
 
 def describe(image: ImageLike, descriptor: str, **parameters: object) -> Array:
     """One descriptor's values for a whole image at its own size: `describe("a.jpg", "color-structure", bins=128)`."""
-    return describe_with(image, [{"name": descriptor, **parameters}])[0]
-
-
-def describe_with(image: ImageLike, specs: Iterable[object]) -> list[Array]:
-    descriptors = [registry().create(Descriptor, spec, "The descriptor") for spec in specs]
+    chosen = registry().create(Descriptor, as_table(descriptor) | parameters, "The descriptor")
     pixels = load(image, area=None).pixels
-    for descriptor in descriptors:
-        with contract.blaming(descriptor):
-            descriptor.fetch()
-    return [contract.describe(descriptor, [pixels], [Regions.whole(pixels)])[0][0] for descriptor in descriptors]
+    with contract.blaming(chosen):
+        chosen.fetch()
+    values: Array = contract.describe(chosen, [pixels], [Regions.whole(pixels)])[0][0]
+    return values
+
+
+def inspect(image: str | os.PathLike[str], method: MethodLike | None = None) -> list[ChannelView]:
+    """Like `Index.inspect`, with words learned from this one image."""
+    import tempfile
+
+    from cirec_cli.index import Index
+
+    with tempfile.TemporaryDirectory() as folder, Index.create(Path(folder) / "one.sqlite", method) as index:
+        load(image)
+        index.add(image)
+        return index.inspect(image)
+
+
+def plot(channels: Sequence[ChannelView], path: str | os.PathLike[str]) -> None:
+    """Draw the result of `inspect` as a .png, .svg or .pdf file."""
+    from cirec_cli.reports import plots
+
+    plots.write_channels(channels, path)

@@ -16,7 +16,10 @@ def add(
     paths: Annotated[list[Path], typer.Argument(help="Images, and folders to look through.", readable=False)],
     labels: Annotated[
         str | None,
-        typer.Option(metavar="RULE", help="auto, folders, corel or none. Default: as last time, or auto."),
+        typer.Option(
+            metavar="RULE",
+            help="auto, folders, corel, voc, none, or a CSV file of path,label. Default: as last time, or auto.",
+        ),
     ] = None,
     jobs: options.Jobs = None,
     format: options.Format = "table",

@@ -14,7 +14,19 @@ from cirec_cli.commands import console, options
 from cirec_cli.errors import CirecError
 from cirec_cli.version import __version__
 
-COMMANDS = ("init", "add", "search", "describe", "train", "info", "methods", "plugins", "demo")
+COMMANDS: tuple[str, ...] = (
+    "init",
+    "add",
+    "search",
+    "classify",
+    "describe",
+    "train",
+    "info",
+    "methods",
+    "plugins",
+    "demo",
+)
+COMMANDS += ("experiment", "runs")
 
 
 def _version(wanted: bool) -> None:

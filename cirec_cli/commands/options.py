@@ -33,6 +33,11 @@ Format = Annotated[Literal["table", "json", "csv"], typer.Option(case_sensitive=
 PathsFormat = Annotated[
     Literal["table", "json", "csv", "paths"], typer.Option(case_sensitive=False, help="How to print the result.")
 ]
+TablesFormat = Annotated[
+    Literal["table", "json", "csv", "markdown", "latex"],
+    typer.Option(case_sensitive=False, help="How to print the result."),
+]
+Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a self-contained page with pictures.")]
 
 
 def named_index(db: Path | None) -> Path | None:
@@ -40,18 +45,26 @@ def named_index(db: Path | None) -> Path | None:
     return db or leading_db.get() or (Path(os.environ["CIREC_DB"]) if os.environ.get("CIREC_DB") else None)
 
 
-def find_index(db: Path | None) -> Path:
+def find_index(db: Path | None) -> Path | None:
     if named := named_index(db):
         return named
     for folder in (Path.cwd(), *Path.cwd().parents):
         if (folder / POINTER).is_file():
             return folder / os.fsdecode((folder / POINTER).read_bytes().rstrip(b"\r\n"))
-    raise CirecError("No index is set for this folder. Create one with `cirec init db.sqlite`, or name one with --db.")
+    return None
 
 
 @contextmanager
-def opened(db: Path | None, *, writes: bool = False) -> Iterator["Index"]:
-    with cirec_cli.Index.open(find_index(db)) as index:
+def opened(db: Path | None, *, writes: bool = False, output: Path | None = None) -> Iterator["Index"]:
+    """The index in use. `output` is a file that the command will write; a bad one is refused before any work."""
+    path = find_index(db)
+    if path is None:
+        raise CirecError("No index is set for this folder. Create one with `cirec init db.sqlite`, or use --db.")
+    if output:
+        from cirec_cli.reports.files import check_target
+
+        check_target(output)
+    with cirec_cli.Index.open(path) as index:
         if writes:
             log.info("Index: %s", index.path)
         yield index

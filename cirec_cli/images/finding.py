@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from cirec_cli.errors import CirecError, ImageError
-from cirec_cli.images import formats
+from cirec_cli.images import formats, voc
 from cirec_cli.images.loader import reason
 
 Stamp = tuple[int, int]
@@ -128,7 +128,7 @@ def _fill(listing: Listing, exclusions: Exclusions) -> Iterator[os.DirEntry[str]
             if stat.S_ISREG(status.st_mode):
                 listing.files[name] = status.st_size, status.st_mtime_ns
             elif stat.S_ISDIR(status.st_mode):
-                if name.lower() not in _SYSTEM_FOLDERS:
+                if name.lower() not in _SYSTEM_FOLDERS and not voc.holds_masks(entry.path):
                     yield entry
             elif formats.has_image_name(name):
                 listing.problems.append(ImageError(entry.path, "not a regular file"))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cirec_cli.errors import ImageError
+from cirec_cli.errors import CirecError, ImageError
 from cirec_cli.images.loader import WORKING_AREA, Picture, load, open_regular, reason
 
 
@@ -65,3 +65,8 @@ def sample(sources: Iterable[Source], seed: int, size: int) -> list[Source]:
 
 def fingerprint(sources: Iterable[Source]) -> str:
     return hashlib.sha256(b"".join(source.digest for source in sources)).hexdigest()[:16]
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise CirecError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")

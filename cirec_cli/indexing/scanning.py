@@ -7,7 +7,7 @@ from typing import Any
 from cirec_cli.errors import CirecError, ImageError
 from cirec_cli.images import finding, formats
 from cirec_cli.images.finding import Exclusions, Listing, Stamp
-from cirec_cli.images.labels import Labeller, NameLabeller
+from cirec_cli.images.label_rules import Labeller, NameLabeller
 from cirec_cli.indexing.changes import Changes
 from cirec_cli.progress import log, task
 from cirec_cli.store import Store
@@ -28,6 +28,8 @@ class Scan:
     def paths(self, paths: Sequence[str], rule: str | None, exclude: Sequence[str]) -> None:
         """Look through these files and folders, and refresh their labels. No rule means each folder's last one."""
         store = self._store
+        if rule:
+            self._labeller(rule).check_covers(paths)
         with store.db.transaction():
             roots = [self._watch(path, rule, exclude) for path in paths if os.path.isdir(path)]
             for path, place in store.omissions.removed().items():

@@ -2,18 +2,27 @@
 
 from cirec_cli.errors import PluginError
 from cirec_cli.plugin.hooks import hookimpl
-from cirec_cli.plugin.kinds import Descriptor, Partitioner
+from cirec_cli.plugin.kinds import Classifier, Descriptor, Distortion, Partitioner, Random
 from cirec_cli.plugin.regions import Array, Pixels, Regions, once_per_image
 from cirec_cli.plugin.settings import Range
+from cirec_cli.plugin.training import DistanceFunction, Training, folds
+from cirec_cli.threads import in_parallel
 
 __all__ = [
     "Array",
+    "Classifier",
     "Descriptor",
+    "DistanceFunction",
+    "Distortion",
     "Partitioner",
     "Pixels",
     "PluginError",
+    "Random",
     "Range",
     "Regions",
+    "Training",
+    "folds",
     "hookimpl",
+    "in_parallel",
     "once_per_image",
 ]

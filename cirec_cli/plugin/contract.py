@@ -1,13 +1,14 @@
 """Calls into plugins, checking what comes back, so that a fault is pinned on the plugin that made it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from cirec_cli.errors import CirecError, PluginError, summary
-from cirec_cli.plugin.kinds import Descriptor, Partitioner, Plugin
+from cirec_cli.plugin.kinds import Classifier, Descriptor, Distortion, Partitioner, Plugin, Random
 from cirec_cli.plugin.regions import Array, Pixels, Regions
+from cirec_cli.plugin.training import Training
 
 
 def fault(plugin: Plugin, what: str) -> PluginError:
@@ -67,3 +68,52 @@ def describe(descriptor: Descriptor, images: Sequence[Pixels], regions: Sequence
 def check_length(descriptor: Descriptor, vectors: Array, length: int) -> None:
     if vectors.shape[1] != length:
         raise fault(descriptor, f"returned vectors of length {vectors.shape[1]} after ones of length {length}")
+
+
+def check_level(distortion: Distortion, level: float) -> None:
+    low, high = distortion.levels
+    if not low <= level <= high:
+        raise CirecError(f"The level of {distortion.name} must be from {low:g} to {high:g}, not {level:g}.")
+
+
+def distort(distortion: Distortion, image: Pixels, level: float, random: Random) -> Pixels:
+    with blaming(distortion):
+        result = np.asarray(distortion.distort(image, level, random))
+        if result.shape[2:] != (3,) or not result.size:
+            raise fault(distortion, f"returned shape {result.shape}, where (height, width, 3) was due")
+        if result.dtype != np.uint8:
+            if np.isnan(result.min()):
+                raise fault(distortion, "returned NaN")
+            result = np.rint(result.clip(0, 255)).astype(np.uint8)
+    result = np.ascontiguousarray(result)
+    result.flags.writeable = False
+    return result
+
+
+def fit(classifier: Classifier, training: Training) -> dict[str, Array]:
+    with blaming(classifier):
+        model = {str(key): np.asarray(value) for key, value in classifier.fit(training).items()}
+    if any(array.dtype.hasobject for array in model.values()):
+        raise fault(classifier, "returned a model that is not plain arrays")
+    return model
+
+
+def scores(classifier: Classifier, model: Mapping[str, Array], signatures: Array, training: Training) -> Array:
+    with blaming(classifier):
+        found = classifier.scores(model, signatures, training.distance)
+        return _checked_scores(classifier, found, (len(signatures), training.labels.shape[1]))
+
+
+def held_out_scores(classifier: Classifier, training: Training, rows: Array) -> Array:
+    with blaming(classifier):
+        found = classifier.held_out_scores(training, rows)
+        return _checked_scores(classifier, found, (len(rows), training.labels.shape[1]))
+
+
+def _checked_scores(classifier: Classifier, found: Array, shape: tuple[int, int]) -> Array:
+    found = np.asarray(found, float)
+    if found.shape != shape:
+        raise fault(classifier, f"returned scores of shape {found.shape}, where {shape} was due")
+    if not np.isfinite(found).all():
+        raise fault(classifier, "returned NaN or infinity")
+    return found

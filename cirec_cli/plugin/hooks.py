@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pluggy
 
-from cirec_cli.plugin.kinds import Descriptor, Partitioner
+from cirec_cli.plugin.kinds import Classifier, Descriptor, Distortion, Partitioner
 
 hookspec = pluggy.HookspecMarker("cirec")
 hookimpl = pluggy.HookimplMarker("cirec")
@@ -20,6 +20,18 @@ def cirec_descriptors() -> Iterable[type[Descriptor]]:
 @hookspec
 def cirec_partitioners() -> Iterable[type[Partitioner]]:
     """Return the partitioner classes that the module offers."""
+    return ()
+
+
+@hookspec
+def cirec_classifiers() -> Iterable[type[Classifier]]:
+    """Return the classifier classes that the module offers."""
+    return ()
+
+
+@hookspec
+def cirec_distortions() -> Iterable[type[Distortion]]:
+    """Return the distortion classes that the module offers."""
     return ()
 
 

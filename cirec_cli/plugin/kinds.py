@@ -1,10 +1,19 @@
 """The base class of each kind of plugin."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
 
 from cirec_cli.plugin.regions import Array, Pixels, Regions
-from cirec_cli.plugin.settings import Settings
+from cirec_cli.plugin.settings import Range, Settings
+from cirec_cli.plugin.training import DistanceFunction, Training, folds
+
+if TYPE_CHECKING:
+    Random = np.random.Generator
+else:
+    Random = Any  # NumPy loads its random module on first use, and a search never needs it
 
 
 class Plugin(Settings):
@@ -46,3 +55,38 @@ class Descriptor(Plugin):
 
     def fetch(self) -> None:
         """Download whatever the descriptor needs. Called only when the user has chosen it, never for an index file."""
+
+
+class Distortion(Plugin):
+    """Edits an image, for robustness experiments and for methods that learn what to ignore."""
+
+    kind = "distortion"
+    levels: ClassVar[Range] = Range(-math.inf, math.inf)
+
+    def distort(self, image: Pixels, level: float, random: Random) -> Array:
+        """RGB values of any size. They are rounded, and clipped to 0..255. Any chance must come from `random`."""
+        raise NotImplementedError
+
+
+class Classifier(Plugin):
+    """Learns labels from signatures."""
+
+    kind = "classifier"
+    worth_storing: ClassVar[bool] = True
+    """False if fitting is as quick as reading the model back from the index."""
+
+    def fit(self, training: Training) -> dict[str, Array]:
+        """The model, as arrays of numbers. A class may have no examples."""
+        raise NotImplementedError
+
+    def scores(self, model: Mapping[str, Array], signatures: Array, distance: DistanceFunction) -> Array:
+        """A row for each signature and a column for each class. The highest wins, and the first of equals."""
+        raise NotImplementedError
+
+    def held_out_scores(self, training: Training, rows: Array) -> Array:
+        """Scores for some of the training rows, each from a model that never saw it: here, one of up to five."""
+        scores = np.zeros((len(rows), training.labels.shape[1]))
+        for part in folds(training.labels[rows], 5, training.seed):
+            model = self.fit(training.without(rows[part]))
+            scores[part] = self.scores(model, training.signatures[rows[part]], training.distance)
+        return scores

@@ -1,6 +1,7 @@
 """Finds the installed plugins. A broken one is recorded and passed over, so that the rest still work."""
 
 import importlib.metadata
+import json
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -10,10 +11,10 @@ import pluggy
 
 from cirec_cli.errors import MethodError, PluginError, summary
 from cirec_cli.plugin import hooks
-from cirec_cli.plugin.kinds import Descriptor, Partitioner, Plugin
+from cirec_cli.plugin.kinds import Classifier, Descriptor, Distortion, Partitioner, Plugin
 
 P = TypeVar("P", bound=Plugin)
-KINDS: tuple[type[Plugin], ...] = (Descriptor, Partitioner)
+KINDS: tuple[type[Plugin], ...] = (Descriptor, Partitioner, Classifier, Distortion)
 
 
 class Registry:
@@ -59,7 +60,7 @@ class Registry:
 
     def create(self, base: type[P], spec: object, where: str) -> P:
         """A plugin of the given kind, from its name or from a table with a `name` and parameters."""
-        table = dict(spec) if isinstance(spec, Mapping) else {"name": spec}
+        table = as_table(spec)
         name, known = table.pop("name", None), self.plugins[base.kind]
         if name is None:
             raise MethodError(f"{where} needs the name of a {base.kind}. {self.choices(known)}")
@@ -67,6 +68,20 @@ class Registry:
         if plugin is None:
             raise PluginError(f"{where}: no {base.kind} named {name!r} is installed. {self.choices(known)}")
         return cast(P, plugin.from_table(table, f"{where} ({name})"))
+
+
+def as_table(spec: object) -> dict[str, Any]:
+    """A table stays one, and text of the form NAME or NAME:KEY=VALUE,KEY=VALUE becomes one."""
+    if isinstance(spec, Mapping):
+        return dict(spec)
+    name, _, parameters = str(spec).partition(":")
+    table: dict[str, Any] = {"name": name}
+    for key, _, text in (pair.partition("=") for pair in parameters.split(",") if pair):
+        try:
+            table[key.strip()] = json.loads(text)
+        except ValueError:
+            table[key.strip()] = text.strip()
+    return table
 
 
 @cache

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 from typing import TextIO
 
-from cirec_cli.reports.report import Marked, Report, Row, Table, text_of
+from cirec_cli.reports.report import Marked, Report, Row, Table
 from cirec_cli.reports.text import for_spreadsheet, one_line, printable
 
 
@@ -16,6 +16,10 @@ def show(report: Report, form: str) -> None:
         print(json.dumps({**report.extra, "rows": report.rows}, indent=2, default=os.fspath, allow_nan=False))
     elif form == "csv":
         write_csv(sys.stdout, report.fields, report.rows)
+    elif form in ("markdown", "latex"):
+        from cirec_cli.reports import manuscript
+
+        print("\n".join(map(getattr(manuscript, form), report.tables)), end="")
     elif form in ("paths", "print0"):
         _write_paths([os.fspath(row["path"]) for row in report.rows], form == "print0")
     else:
@@ -56,13 +60,15 @@ def _print_table(table: Table, first: bool) -> None:
     from rich.console import Console
     from rich.text import Text
 
-    # In a pipe nothing is folded, so that a path stays on one line.
-    console = Console(highlight=False, width=None if sys.stdout.isatty() or "COLUMNS" in os.environ else 100_000)
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else table.piped_width)
     grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for column, name in enumerate(table.header):
-        grid.add_column(Text(printable(name)), justify="left" if column in table.words else "right", overflow="fold")
+        heading = Text("\n".join(map(printable, name.split("\n"))))
+        grid.add_column(heading, justify="left" if column in table.words else "right", overflow="fold")
     for row in table.cells:
-        grid.add_row(*(Text(printable(text_of(cell)), "bold" if isinstance(cell, Marked) else "") for cell in row))
+        grid.add_row(
+            *(Text(f"*{printable(c.text)}", "bold") if isinstance(c, Marked) else Text(printable(c)) for c in row)
+        )
     if not first:
         console.print()
     prose = min(console.width, 100 if console.is_terminal else 80)

@@ -8,7 +8,7 @@ from cirec_cli.reports.report import Report, Row, Table
 from cirec_cli.reports.text import short_path
 
 if TYPE_CHECKING:
-    from cirec_cli import Changes, Hit, Info
+    from cirec_cli import Changes, Hit, Info, Prediction
 
 
 def plain(fields: Sequence[str], rows: Sequence[Row]) -> Report:
@@ -33,6 +33,12 @@ def hits(found: Sequence["Hit"]) -> Report:
     ]
     rows = [{field: getattr(hit, field) for field in fields} for hit in found]
     return Report(fields, rows, [Table("", fields[:4], cells, words=(1, 2))])
+
+
+def predictions(found: Sequence["Prediction"]) -> Report:
+    cells = [[short_path(each.path), ", ".join(each.labels), f"{each.score:.3f}"] for each in found]
+    fields = ["path", "label", "score", "labels"]
+    return Report(fields, list(map(vars, found)), [Table("", fields[:3], cells, words=(0, 1))])
 
 
 def changes(made: "Changes", total: int) -> Report:

@@ -25,6 +25,8 @@ class Table:
     cells: Sequence[Sequence[Cell]]
     words: Sequence[int] = (0,)
     note: str = ""
+    piped_width: int = 100_000
+    """Where there is no terminal to fit. By default nothing is folded, so that a path stays on one line."""
 
 
 @dataclass(frozen=True)

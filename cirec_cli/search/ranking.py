@@ -17,11 +17,16 @@ class Ranking(NamedTuple):
     distances: Array
 
 
-def rank(method: Method, gallery: Array, query: Array, top: int, without: Sequence[int] | Array = ()) -> Ranking:
-    """The best `top` rows of the gallery, leaving out those in `without`."""
-    scan = distances(method.distance, query[None], gallery)[0]
-    scan[np.asarray(without, np.intp)] = np.inf
-    order = (
-        nearest(scan, min(top, len(gallery) - len(without))) if len(gallery) > len(without) else np.empty(0, np.intp)
-    )
-    return Ranking(order, scan[order])
+class Ranker:
+    """Ranks the rows of one gallery. It can be used from several threads."""
+
+    def __init__(self, method: Method, gallery: Array) -> None:
+        self._method, self._gallery = method, gallery
+
+    def rank(self, query: Array, top: int, without: Sequence[int] | Array = ()) -> Ranking:
+        """The best `top` rows, leaving out those in `without`."""
+        scan = distances(self._method.distance, query[None], self._gallery)[0]
+        scan[np.asarray(without, np.intp)] = np.inf
+        order = nearest(scan, top)
+        order = order[np.isfinite(scan[order])]
+        return Ranking(order, scan[order])

@@ -1,6 +1,6 @@
 """Codebooks: the space in which a channel's vectors are compared, and the k-means centres in it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,11 +15,15 @@ _ITERATIONS = 40
 
 @dataclass(frozen=True, eq=False)
 class Codebook:
-    """A vector v becomes the point (v - mean) * scale. `centres` has a row for each word."""
+    """A vector v becomes the point (v - mean) * scale. `centres` has a row for each word.
+
+    `error` is the sample's mean squared distance to its nearest centres.
+    """
 
     mean: Array
     scale: Array
     centres: Array
+    error: Array
 
     def points(self, channel: Channel, seen: Described) -> Array:
         contract.check_length(channel.descriptor, seen.vectors, len(self.mean))
@@ -48,7 +52,11 @@ def learn_codebook(channel: Channel, vectors: Array, seed: int) -> Codebook:
         mean, deviation = vectors.mean(axis=0), vectors.std(axis=0)
         # A value that barely varies in the sample must not drown the rest when a later image does vary in it.
         scale = 1 / np.maximum(deviation, 0.1 * deviation.mean() or 1)
-    return Codebook(mean, scale, _centres((vectors - mean) * scale, channel.words, seed))
+    points = (vectors - mean) * scale
+    codebook = Codebook(mean, scale, _centres(points, channel.words, seed), np.zeros((), np.float32))
+    if not channel.words:
+        return codebook
+    return replace(codebook, error=np.square(points - codebook.centres[codebook.words(points)]).sum(axis=1).mean())
 
 
 def _centres(points: Array, count: int, seed: int) -> Array:

@@ -74,6 +74,10 @@ class Method(Settings):
         """With the settings, these make up the method's identity."""
         return {f"{plugin.kind} {plugin.name}": plugin.version for c in self.channels for plugin in c.source}
 
+    def distortions_met(self) -> list[str]:
+        """The distortions that the method applies to its sample while it learns."""
+        return []
+
     def owners(self) -> list[int]:
         """For each channel, the number of the first channel that has the same codebook."""
         keys = [channel.codebook for channel in self.channels]

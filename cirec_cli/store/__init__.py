@@ -6,6 +6,7 @@ from cirec_cli.store.images import Images
 from cirec_cli.store.labels import Labels
 from cirec_cli.store.models import Models
 from cirec_cli.store.omissions import Omissions
+from cirec_cli.store.runs import Runs
 from cirec_cli.store.signatures import Signatures
 
 
@@ -20,3 +21,4 @@ class Store:
         self.omissions = Omissions(db, self.folders)
         self.models = Models(db)
         self.signatures = Signatures(db)
+        self.runs = Runs(db)

@@ -11,6 +11,7 @@ from cirec_cli.images.sources import Source
 from cirec_cli.plugin.regions import Array
 from cirec_cli.store.database import Database
 from cirec_cli.store.folders import Folders
+from cirec_cli.store.ids import from_text
 
 _COLUMNS = "id, folder, name, digest, size, modified, width, height, away, split"
 _PAGE = 10_000
@@ -57,8 +58,7 @@ class Images:
         """Of all images, or of those in these folders; rising."""
         where = "" if folders is None else "WHERE folder IN (SELECT value FROM json_each(?))"
         values = [] if folders is None else [json.dumps(list(folders))]
-        text = self._db.value(f"SELECT group_concat(id) FROM images {where}", *values)  # far faster than rows
-        return np.sort(np.fromstring(text or "", np.int64, sep=","))
+        return np.sort(from_text(self._db.value(f"SELECT group_concat(id) FROM images {where}", *values)))
 
     def each(self) -> Iterator[Image]:
         """Every image, a page at a time, so that memory stays bounded and writers are not held up."""

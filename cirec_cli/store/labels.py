@@ -2,14 +2,26 @@
 
 import json
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from cirec_cli.images.labels import Labelling
+from cirec_cli.errors import CirecError
+from cirec_cli.images.labels import Labelling, ordered
 from cirec_cli.plugin.regions import Array
 from cirec_cli.store.database import Database
+from cirec_cli.store.ids import from_text, positions
 
 BY_HAND = "hand"
+_MOST_CELLS = 500_000_000
+
+
+class LabelMatrix(NamedTuple):
+    """`values` has a row for each of the rising `ids` and a column for each category: 1, -1, or 0 for difficult."""
+
+    ids: Array
+    categories: list[str]
+    values: Array
 
 
 class Labels:
@@ -56,4 +68,24 @@ class Labels:
         where = "" if labels is None else "AND label IN (SELECT value FROM json_each(?))"
         values = [] if labels is None else [json.dumps(labels)]
         text = self._db.value(f"SELECT group_concat(image) FROM labels WHERE NOT difficult {where}", *values)
-        return np.unique(np.fromstring(text or "", np.int64, sep=","))
+        return np.unique(from_text(text))
+
+    def matrix(self) -> LabelMatrix:
+        """Every image that has a label or a split. One with only a split is an example of absence."""
+        with self._db.snapshot():
+            categories = ordered(self.counts())
+            with_split = self._db.value("SELECT group_concat(id) FROM images WHERE split IS NOT NULL AND NOT by_hand")
+            ids = np.union1d(self.images_with(), from_text(with_split))
+            if len(ids) * len(categories) > _MOST_CELLS:
+                raise CirecError(
+                    f"{len(ids):,} labelled images in {len(categories):,} categories are too many to learn from: "
+                    f"the limit for their product is {_MOST_CELLS:,}. Label a part of them."
+                )
+            values = np.full((len(ids), len(categories)), -1, np.int8)
+            columns = {label: column for column, label in enumerate(categories)}
+            for label, difficult, images in self._db.each(
+                "SELECT label, difficult, group_concat(image) FROM labels GROUP BY label, difficult"
+            ):
+                if label in columns:
+                    values[positions(ids, from_text(images)), columns[label]] = not difficult
+        return LabelMatrix(ids, categories, values)

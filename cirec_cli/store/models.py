@@ -73,3 +73,17 @@ class Models:
 
     def arrays(self, model: int) -> dict[str, Array]:
         return self._db.unpack(self._db.value("SELECT arrays FROM models WHERE id = ?", model))
+
+    def classifier(self, model: int, key: str) -> dict[str, Array] | None:
+        data = self._db.value("SELECT arrays FROM classifiers WHERE model = ? AND key = ?", model, key)
+        return None if data is None else self._db.unpack(data)
+
+    def keep_classifier(self, model: int, name: str, key: str, arrays: Mapping[str, Array]) -> None:
+        """Replaces the last one of this name. Does nothing if the model has been replaced meanwhile."""
+        self._db.run(
+            "REPLACE INTO classifiers SELECT id, ?, ?, ? FROM models WHERE id = ?",
+            name,
+            key,
+            self._db.pack(arrays),
+            model,
+        )

@@ -7,6 +7,7 @@ import numpy as np
 
 from cirec_cli.plugin.regions import Array
 from cirec_cli.store.database import Database
+from cirec_cli.store.ids import positions
 
 _BLOCK_BYTES = 1 << 19
 _LONGEST_RUN = 4096
@@ -20,12 +21,7 @@ class Gallery(NamedTuple):
     vectors: Array
 
     def positions(self, ids: Sequence[int] | Array) -> Array:
-        """Where these images are, in the order given, leaving out any that are not here."""
-        wanted = np.asarray(ids, np.int64)
-        places = np.searchsorted(self.ids, wanted)
-        inside = places < len(self.ids)
-        found: Array = places[inside][self.ids[places[inside]] == wanted[inside]]
-        return found
+        return positions(self.ids, ids)
 
 
 class Signatures:

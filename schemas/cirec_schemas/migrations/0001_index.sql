@@ -91,3 +91,18 @@ CREATE TABLE signatures (
     vectors BLOB NOT NULL,               -- a row for each offset
     UNIQUE (model, first)
 );
+
+-- What `classify` has trained. The key is a hash of the classifier's settings and version, the signatures and the labels.
+CREATE TABLE classifiers (
+    model  INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,
+    name   TEXT NOT NULL,
+    key    TEXT NOT NULL,
+    arrays BLOB NOT NULL,                -- as in models
+    UNIQUE (model, name)
+);
+
+CREATE TABLE runs (
+    id      INTEGER PRIMARY KEY AUTOINCREMENT,
+    created TEXT NOT NULL,               -- ISO 8601, UTC
+    result  TEXT NOT NULL                -- JSON: the experiment, its settings and all that it measured
+);

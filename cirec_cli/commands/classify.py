@@ -1,0 +1,20 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cirec_cli.commands import options
+from cirec_cli.reports import formats, listings
+
+
+def classify(
+    paths: Annotated[list[Path], typer.Argument(help="Images, and folders of them.", readable=False)],
+    classifier: Annotated[str, typer.Option(metavar="NAME[:KEY=VALUE]", help="Such as svm, knn or knn:k=3.")] = "svm",
+    method: options.Method = None,
+    jobs: options.Jobs = None,
+    format: options.Format = "table",
+    db: options.Db = None,
+) -> None:
+    """Label images from the index's labelled ones. An indexed file does not vote for itself."""
+    with options.opened(db) as index:
+        formats.show(listings.predictions(index.classify(paths, classifier, method=method, jobs=jobs)), format)

@@ -1,0 +1,1 @@
+"""The papers' protocols and metrics, for any labelled images and any method."""

@@ -1,0 +1,135 @@
+"""Accuracy and confusion (2007 Tables IV and V, 2010 Tables 4 to 6)."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cirec_cli.errors import CirecError
+from cirec_cli.experiments import published
+from cirec_cli.experiments.lab import LEAVE_ONE_OUT, Lab
+from cirec_cli.experiments.results import Measure, Result
+from cirec_cli.plugin.kinds import Classifier
+from cirec_cli.plugin.regions import Array
+from cirec_cli.plugin.registry import as_table, registry
+from cirec_cli.progress import counted
+from cirec_cli.signatures.method_files import Named
+from cirec_cli.signatures.model import Model
+
+_MISTAKES_KEPT = 60
+_MOST_CLASSES_IN_FULL = 50
+
+
+def classifiers(specs: Sequence[str], ks: Sequence[int], **svm: object) -> list[Classifier]:
+    """k-NN with no k given becomes one classifier for each of `ks`. `svm` has defaults for the SVM."""
+    tables: list[dict[str, Any]] = []
+    for table in map(as_table, specs):
+        name = str(table["name"]).lower()
+        defaults: list[dict[str, Any]]
+        defaults = [{"k": k} for k in ks] if name == "knn" else [svm] if name == "svm" else [{}]
+        tables += [default | table for default in defaults]
+    return list(dict.fromkeys(registry().create(Classifier, table, "The classifier") for table in tables))
+
+
+def conditions(classifier: Classifier) -> dict[str, Any]:
+    """A classifier's fields in a row. Parameters that are not the defaults become part of its name."""
+    table, defaults = classifier.table(), {"name": classifier.name, **classifier.defaults()}
+    k = table.pop("k") if isinstance(table.get("k"), int) else None
+    changed = ",".join(f"{key}={value}" for key, value in table.items() if value != defaults[key])
+    return {"classifier": f"{classifier.name}:{changed}" if changed else classifier.name, "k": k or None}
+
+
+def protocol(lab: Lab, title: str, chosen: Sequence[Classifier], folds: int) -> Result:
+    """An empty result that says how the data is split."""
+    if folds < 2 and folds != LEAVE_ONE_OUT:
+        raise CirecError(f"The number of folds must be 2 or more, not {folds}.")
+    if folds == LEAVE_ONE_OUT and any(type(each).held_out_scores is Classifier.held_out_scores for each in chosen):
+        raise CirecError("Leave-one-out would train that classifier once for each image. Add --classifier knn.")
+    result = Result(title.split()[0].lower(), title, settings={"classifiers": [each.table() for each in chosen]})
+    if not lab.data.official:
+        result.settings["folds"] = folds = min(folds, len(lab.data))
+        result.notes.append(f"Stratified {folds}-fold cross-validation." if folds else "Leave-one-out.")
+        if small := lab.data.small_classes(folds):
+            result.notes.append(f"Missing from some folds: {counted(len(small), 'label')} with under {folds} images.")
+        if lonely := lab.data.small_classes(2):
+            result.notes.append(f"Never in training when tested: {counted(len(lonely), 'label')} with one image.")
+    result.notes.append(lab.learning_note())
+    return result
+
+
+def classify(lab: Lab, methods: Sequence[Named], chosen: Sequence[Classifier], folds: int) -> Result:
+    lab.data.targets()
+    result = replace(protocol(lab, "Accuracy", chosen, folds), experiment="classify")
+    for named in methods:
+        for classifier in chosen:
+            row = accuracy(lab, named.name, lab.model(named.method), classifier, folds)
+            result.rows.append(replace(row, paper=_paper_accuracy(lab, named, row, folds)))
+    return result
+
+
+def accuracy(lab: Lab, name: str, model: Model, classifier: Classifier, folds: int) -> Measure:
+    """The share of all test images that are right, and its deviation among the folds."""
+    truth = lab.data.targets()
+    right = [scores.argmax(axis=1) == truth[rows] for rows, scores in lab.cross_validate(model, classifier, folds)]
+    std = float(np.std([part.mean() for part in right], ddof=1)) if len(right) > 1 else None
+    return Measure(name, "accuracy", float(np.concatenate(right).mean()), std, **conditions(classifier))
+
+
+def _paper_accuracy(lab: Lab, named: Named, row: Measure, folds: int) -> float | None:
+    method = lab.paper_method(named) if lab.data.name == "corel" else None
+    if row.classifier == "knn":
+        return {5: published.KNN_2010, LEAVE_ONE_OUT: published.KNN_2007}.get(folds, {}).get((method, row.k))
+    return published.SVM_2010.get(method or "") if (row.classifier, folds) == ("svm", 5) else None
+
+
+def confusion(lab: Lab, methods: Sequence[Named], chosen: Sequence[Classifier], folds: int) -> Result:
+    from sklearn.metrics import confusion_matrix
+
+    data, truth = lab.data, lab.data.targets()
+    result = protocol(lab, "Confusion", chosen, folds)
+    result.details["mistakes"] = []
+    in_full = len(data.categories) <= _MOST_CLASSES_IN_FULL
+    if not in_full:
+        result.notes.append("With so many classes, counts of zero are not listed.")
+    for named in methods:
+        model = lab.model(named.method)
+        for classifier in chosen:
+            parts, fields = lab.cross_validate(model, classifier, folds), conditions(classifier)
+            rows, guesses = np.concatenate([p[0] for p in parts]), np.concatenate([p[1].argmax(axis=1) for p in parts])
+            matrix = confusion_matrix(truth[rows], guesses, labels=range(len(data.categories)))
+            paper = _paper_confusion(lab, named, fields, folds)
+            result.rows += [
+                Measure(
+                    named.name,
+                    "count",
+                    int(matrix[true, guess]),
+                    None,
+                    paper.get((true, guess)),
+                    data.categories[true],
+                    predicted=data.categories[guess],
+                    **fields,
+                )
+                for true, guess in np.argwhere(matrix >= (not in_full)).tolist()
+            ]
+            overall = accuracy(lab, named.name, model, classifier, folds)
+            result.rows.append(replace(overall, paper=_paper_accuracy(lab, named, overall, folds)))
+            result.details["mistakes"].append(
+                {"method": named.name, **fields, "images": _mistakes(lab, rows, guesses, matrix)}
+            )
+    return result
+
+
+def _paper_confusion(lab: Lab, named: Named, fields: dict[str, Any], folds: int) -> published.Table:
+    key = lab.data.name, lab.paper_method(named), fields["classifier"], fields["k"], folds
+    if key == ("corel", "grid", "svm", None, 5):
+        return published.CONFUSION_2010
+    return published.CONFUSION_2007 if key == ("corel", "cirec-2007", "knn", 7, LEAVE_ONE_OUT) else {}
+
+
+def _mistakes(lab: Lab, rows: Array, guesses: Array, matrix: Array) -> list[list[str]]:
+    """Path, true label and predicted label of misclassified images, those of the commonest confusions first."""
+    data, truth = lab.data, lab.data.targets()
+    wrong = [(row, truth[row], guess) for row, guess in zip(rows, guesses, strict=True) if guess != truth[row]]
+    wrong.sort(key=lambda each: (-matrix[each[1], each[2]], each[1], each[2], each[0]))
+    return [[data.images[row].path, data.categories[a], data.categories[b]] for row, a, b in wrong[:_MISTAKES_KEPT]]

@@ -1,0 +1,148 @@
+"""What the experiments of one run share: the data, the seed, and every model and signature made so far."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cirec_cli.errors import CirecError, ImageError
+from cirec_cli.experiments.dataset import Dataset
+from cirec_cli.images import sources
+from cirec_cli.images.sources import Source
+from cirec_cli.indexing import stored
+from cirec_cli.plugin import contract
+from cirec_cli.plugin.kinds import Classifier, Plugin
+from cirec_cli.plugin.regions import Array
+from cirec_cli.plugin.training import Training
+from cirec_cli.progress import track
+from cirec_cli.search.distances import distances
+from cirec_cli.signatures import method_files
+from cirec_cli.signatures.learning import FULL_SAMPLE, learn
+from cirec_cli.signatures.method import Method
+from cirec_cli.signatures.method_files import MethodLike, Named
+from cirec_cli.signatures.model import Model, Signing
+from cirec_cli.store import Store
+from cirec_cli.workers.jobs import PictureJob, Result
+from cirec_cli.workers.pool import Workers
+
+LEAVE_ONE_OUT = 0
+"""As a number of folds."""
+
+
+class Lab:
+    def __init__(self, store: Store, data: Dataset, seed: int, workers: Workers) -> None:
+        self.store, self.data, self.seed, self.workers = store, data, seed, workers
+        self.used: dict[str, Method] = {}
+        self.versions: dict[str, str] = {}
+        self._models: dict[tuple[Method, str], Model] = {}
+        self._signatures: dict[Model, Array] = {}
+        self._scores: dict[tuple[Model, Classifier, int], list[tuple[Array, Array]]] = {}
+
+    def methods(self, specs: Sequence[MethodLike | None]) -> list[Named]:
+        """Each method once. None, or no method at all, means the index's default."""
+        found: dict[str, Named] = {}
+        for named in (stored.resolve(self.store, spec) for spec in specs or [None]):
+            if found.setdefault(named.name, named).method != named.method:
+                raise CirecError(f"Two different methods are named {named.name!r}. Rename one of their files.")
+        for named in found.values():
+            self.used[named.name] = named.method
+            self.versions |= named.method.versions()
+        return list(found.values())
+
+    def note(self, plugin: Plugin) -> None:
+        self.versions[f"{plugin.kind} {plugin.name}"] = plugin.version
+
+    def paper_method(self, named: Named) -> str | None:
+        """The installed method that this one is, under its own name and unchanged."""
+        installed = method_files.find(named.name)
+        return named.name if installed and installed.method == named.method else None
+
+    def sample(self, rows: Array | None = None) -> list[Source]:
+        """What learning without labels sees: these rows; else the official training split; else every image."""
+        data = self.data
+        rows = data.official[0] if rows is None and data.official else rows
+        seen = data.sources() + data.unlabelled if rows is None else data.sources(rows)
+        return sources.sample(seen, self.seed, FULL_SAMPLE)
+
+    def learning_note(self) -> str:
+        seen = "the training split only" if self.data.official else "all images, as in the 2007 paper"
+        return f"Codebooks and projections use no labels, and were learned from {seen}."
+
+    def model(self, method: Method, rows: Array | None = None) -> Model:
+        sample = self.sample(rows)
+        key = method, sources.fingerprint(sample)
+        if key not in self._models:
+            model = self._stored_model(*key)
+            if model is None:
+                model, unreadable = learn(method, sample, self.seed, self.workers)
+                if unreadable or model is None:
+                    raise _unreadable(unreadable[0])
+            self._models[key] = model
+        return self._models[key]
+
+    def _stored_model(self, method: Method, sample: str) -> Model | None:
+        """The index's own model is exactly what learning would give, if it had the same seed and sample."""
+        store, ids = self.store, [image.id for image in self.data.images]
+        with store.db.snapshot():
+            for record in store.models.all():
+                if (record.seed, record.sample) == (self.seed, sample) and not stored.difference(record, method):
+                    model, gallery = stored.load_model(store, record), store.signatures.gallery(record.id)
+                    if len(rows := gallery.positions(ids)) == len(ids):
+                        self._signatures[model] = gallery.vectors[rows]
+                    return model
+        return None
+
+    def run(self, job: PictureJob[Result], rows: Array | None, title: str | None) -> list[Result]:
+        results = []
+        items = self.data.sources(rows)
+        for _, result in self.workers.map(job, items, len(items), title):
+            if isinstance(result, ImageError):
+                raise _unreadable(result)
+            results.append(result)
+        return results
+
+    def training(self, model: Model) -> Training:
+        """All the data, as this model signs it."""
+        if model not in self._signatures:
+            self._signatures[model] = np.stack([each.signature for each in self.run(Signing(model), None, "Signing")])
+        return Training(self._signatures[model], self.data.labels, partial(distances, model.method.distance), self.seed)
+
+    def cross_validate(self, model: Model, classifier: Classifier, folds: int) -> list[tuple[Array, Array]]:
+        """For each split, its test rows and their scores from a classifier fitted to the other rows."""
+        self.note(classifier)
+        key = model, classifier, folds
+        if key not in self._scores:
+            everything, results = self.training(model), []
+            if folds == LEAVE_ONE_OUT and not self.data.official:
+                rows = np.arange(len(self.data))
+                results.append((rows, contract.held_out_scores(classifier, everything, rows)))
+            else:
+                splits = self.data.splits(folds, self.seed)
+                for train, test in track(splits, f"Training {classifier.name}", len(splits)):
+                    fitted = contract.fit(classifier, everything.only(train))
+                    results.append((test, contract.scores(classifier, fitted, everything.signatures[test], everything)))
+            self._scores[key] = results
+        return self._scores[key]
+
+    def provenance(self) -> dict[str, Any]:
+        """All that a run's numbers depend on, besides the experiment's own options."""
+        from importlib.metadata import version
+
+        libraries = ["cirec", "numpy", "scikit-learn", "pillow", "opencv-contrib-python-headless"]
+        data = self.data
+        return {
+            "seed": self.seed,
+            "data": {
+                "images": len(data),
+                "classes": len(data.categories),
+                "name": data.name,
+                "fingerprint": data.fingerprint,
+            },
+            "methods": {name: method.table() for name, method in self.used.items()},
+            "versions": {library: version(library) for library in libraries} | self.versions,
+        }
+
+
+def _unreadable(error: ImageError) -> CirecError:
+    return CirecError(f"{error} Run cirec sync, or take it out with cirec remove, and try again.")

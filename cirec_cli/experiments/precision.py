@@ -1,0 +1,100 @@
+"""Retrieval: every image is the query once (2007 Tables I to III, 2010 Table 3)."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cirec_cli.errors import CirecError
+from cirec_cli.experiments import published
+from cirec_cli.experiments.lab import Lab
+from cirec_cli.experiments.results import Measure, Result
+from cirec_cli.plugin.regions import Array
+from cirec_cli.progress import counted, task
+from cirec_cli.search.ranking import Ranker
+from cirec_cli.signatures.method_files import Named
+from cirec_cli.signatures.model import Model
+from cirec_cli.threads import in_parallel
+
+_QUERIES_AT_A_TIME = 50
+
+
+def precision(lab: Lab, methods: Sequence[Named], tops: Sequence[int], include_query: bool) -> Result:
+    result = Result("precision", "Precision", settings={"include_query": include_query})
+    result.settings["top"] = tops = usable_tops(lab, tops, include_query, result.notes)
+    for named in methods:
+        rows = measure(lab, named.name, lab.model(named.method), tops, include_query)
+        method = lab.paper_method(named) if lab.data.name == "corel" else None
+        result.rows += [replace(row, paper=_paper(lab, method, row, include_query)) for row in rows]
+    result.notes += [query_note(include_query), lab.learning_note()]
+    if lonely := lab.data.small_classes(2):
+        result.notes.append(f"Not scored, having nothing to find: {counted(len(lonely), 'label')} with one image.")
+    return result
+
+
+def query_note(include_query: bool) -> str:
+    return f"The query is {'counted among' if include_query else 'left out of'} its own results."
+
+
+def usable_tops(lab: Lab, tops: Sequence[int], include_query: bool, notes: list[str]) -> list[int]:
+    if min(tops, default=0) < 1:
+        raise CirecError("top must be 1 or more.")
+    most = len(lab.data) - (not include_query)
+    if max(tops) > most:
+        notes.append(f"A query has only {counted(most, 'result')}, so no precision is given beyond that.")
+    return sorted({top for top in tops if top <= most}) or [most]
+
+
+def _paper(lab: Lab, method: str | None, row: Measure, include_query: bool) -> float | None:
+    if include_query:
+        number = None if row.label is None else lab.data.categories.index(row.label)
+        return published.PRECISION_2007.get(method or "", {}).get((number, row.top))
+    return published.PRECISION_2010.get((method, row.top)) if row.label is None else None
+
+
+def measure(lab: Lab, name: str, model: Model, tops: Sequence[int], include_query: bool) -> list[Measure]:
+    """Overall, a result is right if it shares any label with the query; for a class, if it has that label."""
+    data, signatures = lab.data, lab.training(model).signatures
+    has, ranker = np.ascontiguousarray(data.labels.T > 0), Ranker(model.method, signatures)
+    overall = len(data.categories)
+
+    def scores(first: int) -> list[tuple[int, Array]]:
+        found = []
+        for query in range(first, min(first + _QUERIES_AT_A_TIME, len(data))):
+            (classes,) = has[:, query].nonzero()
+            order = ranker.rank(signatures[query], len(data), [query]).positions
+            right = has[classes].take(order, axis=1)
+            each = [
+                (int(n), _scores(hits, tops, include_query))
+                for n, hits in zip(classes, right, strict=True)
+                if hits.any()
+            ]
+            found += each
+            if each:
+                found.append(
+                    (overall, each[0][1] if len(classes) == 1 else _scores(right.sum(axis=0), tops, include_query))
+                )
+        return found
+
+    totals, counts = np.zeros((overall + 1, len(tops) + 1)), np.zeros(overall + 1)
+    with task(f"Ranking with {name}", len(data)) as advance:
+        for found in in_parallel(scores, range(0, len(data), _QUERIES_AT_A_TIME)):
+            for number, values in found:
+                totals[number] += values
+                counts[number] += 1
+            advance(_QUERIES_AT_A_TIME)
+    if not counts[overall]:
+        raise CirecError("No two images share a label, so no query has anything to find.")
+    return [
+        Measure(name, "map" if top is None else "precision", float(total / count), label=label, top=top)
+        for label, row, count in zip([*data.categories, None], totals, counts, strict=True)
+        if count
+        for top, total in zip([*tops, None], row, strict=True)
+    ]
+
+
+def _scores(right: Array, tops: Sequence[int], include_query: bool) -> Array:
+    """Precision at each top (the papers' equation 5), and then average precision over the whole ranking."""
+    ranks = np.flatnonzero(right) + 1
+    ranks = np.r_[1, ranks + 1] if include_query else ranks
+    return np.append(np.searchsorted(ranks, tops, side="right") / tops, np.mean(np.arange(1, len(ranks) + 1) / ranks))

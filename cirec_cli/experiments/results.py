@@ -1,0 +1,79 @@
+"""What an experiment returns, and what the index keeps of it."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One number and its conditions. Fractions run from 0 to 1.
+
+    `label` None means all classes. `paper` is set only where the data, the method and the protocol are the paper's.
+    In a sweep, `setting` is the value swept.
+    """
+
+    method: str
+    metric: str
+    value: float
+    std: float | None = None
+    paper: float | None = None
+    label: str | None = None
+    top: int | None = None
+    classifier: str | None = None
+    k: int | None = None
+    distortion: str | None = None
+    level: float | None = None
+    predicted: str | None = None
+    descriptor: str | None = None
+    setting: int | None = None
+
+    def conditions(self) -> tuple[tuple[str, Any], ...]:
+        """All that says what was measured, but for the method."""
+        return tuple(item for item in asdict(self).items() if item[0] not in ("method", "value", "std", "paper"))
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Something that a paper concludes, and whether it held here."""
+
+    text: str
+    held: bool
+    evidence: str
+
+
+@dataclass
+class Result:
+    """`run` is its number in the index, or None if that could not be written.
+
+    The `papers` experiment has a part for each table. `details` holds what pictures need, such as ROC curves.
+    """
+
+    experiment: str
+    title: str
+    rows: list[Measure] = field(default_factory=list)
+    settings: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)
+    parts: list["Result"] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+    seconds: float = 0.0
+    run: int | None = None
+    created: str | None = None
+
+    def where(self, **conditions: object) -> list[Measure]:
+        """The rows that meet these conditions: `result.where(metric="precision", top=10, label=None)`."""
+        return [row for row in self.rows if all(getattr(row, key) == value for key, value in conditions.items())]
+
+    def walk(self) -> Iterator["Result"]:
+        yield self
+        yield from self.parts
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> Self:
+        nested: dict[str, Any] = {
+            "rows": [Measure(**row) for row in stored["rows"]],
+            "parts": [cls.from_stored(part) for part in stored["parts"]],
+            "claims": [Claim(**claim) for claim in stored["claims"]],
+        }
+        return cls(**stored | nested)

@@ -1,0 +1,104 @@
+"""The rules by which `add` gives images their labels."""
+
+import os
+from collections.abc import Callable, Collection, Sequence
+
+from PIL import Image
+
+from cirec_cli.errors import CirecError
+from cirec_cli.images import label_csv, voc
+from cirec_cli.images.finding import canonical, is_within
+from cirec_cli.images.labels import COREL_CLASSES, Labelling, clean
+from cirec_cli.progress import log
+
+RULES = ("auto", "folders", "corel", "voc", "none")
+_COREL_NUMBERS = {f"{number}.jpg": number for number in range(1000)}
+_COREL_SIZES = {(384, 256), (256, 384)}
+
+NameLabeller = Callable[[str], Labelling | None]
+"""From a file's name to its labels, or to None where any that it has should stay."""
+KnownSize = Callable[[str], tuple[int, ...]]
+"""From a file's name to its width and height if the index knows them, and otherwise to ()."""
+
+
+def parse_rule(rule: str | os.PathLike[str]) -> str:
+    """One of `RULES`, or the absolute path of a label file."""
+    if isinstance(rule, str) and rule.lower() in RULES:
+        return rule.lower()
+    if not os.path.isfile(canonical(rule)):
+        raise CirecError(f"There is no label file {os.fspath(rule)}. Give a CSV file, or one of: {', '.join(RULES)}.")
+    return canonical(rule)
+
+
+class Labeller:
+    """Applies one rule. A label file is read at once, so that a wrong one is refused before any work."""
+
+    def __init__(self, rule: str) -> None:
+        self._rule = rule
+        self._listed = {} if rule in RULES else label_csv.read(rule)
+        self._voc: dict[str, dict[str, Labelling]] = {}
+
+    def check_covers(self, paths: Sequence[str]) -> None:
+        """Refuse a rule that was asked for, but that would only wipe the labels of what is being added."""
+        if self._listed and not (
+            any(path in self._listed for path in paths)
+            or any(is_within(file, top) for top in filter(os.path.isdir, paths) for file in self._listed)
+            or any(os.path.islink(entry) for top in filter(os.path.isdir, paths) for entry in os.scandir(top))
+        ):
+            raise CirecError(f"{self._rule} names no file in {paths[0]}. Paths must be relative to the CSV's folder.")
+        folders = (
+            folder for path in paths for folder, _, _ in os.walk(path if os.path.isdir(path) else os.path.dirname(path))
+        )
+        if self._rule == "voc" and not any(map(voc.lists_for, folders)):
+            raise CirecError(f"{paths[0]} is not laid out as VOC: no JPEGImages or PNGImages has ImageSets beside it.")
+
+    def for_folder(self, folder: str, is_top: bool, names: Collection[str], size_of: KnownSize) -> NameLabeller:
+        """For a whole folder, whose files are `names`. `is_top` says that it was itself given to `add`."""
+        if self._rule == "auto" and _is_corel(folder, names, size_of):
+            log.info("%s is Corel-1000, so its images get Corel's ten class names.", folder)
+            return _corel
+        return self.for_file(folder, is_top)
+
+    def for_file(self, folder: str, is_top: bool) -> NameLabeller:
+        """For files of a folder that has not been listed."""
+        if self._listed:
+            real = os.path.realpath(folder)
+            return lambda name: _from(self._listed.get(os.path.join(real, name), ()), "csv")
+        if self._rule == "corel":
+            return _corel
+        if self._rule in ("auto", "voc") and (known := self._voc_labels(folder)):
+            return lambda name: known.get(os.path.splitext(name)[0], Labelling())
+        if self._rule in ("none", "voc"):
+            return lambda name: Labelling()
+        labelling = None if is_top else _from((clean(os.path.basename(folder)),), "folder")
+        return lambda name: labelling
+
+    def _voc_labels(self, folder: str) -> dict[str, Labelling]:
+        if folder not in self._voc and (lists := voc.lists_for(folder)):
+            self._voc[folder] = voc.read(lists)
+            log.info("%s is laid out as PASCAL VOC, so its images get the classes and splits in ImageSets.", folder)
+        return self._voc.get(folder, {})
+
+
+def _from(labels: tuple[str, ...], source: str) -> Labelling:
+    return Labelling(labels, source) if any(labels) else Labelling()
+
+
+def _corel(name: str) -> Labelling:
+    number = _COREL_NUMBERS.get(name.lower())
+    return Labelling() if number is None else Labelling((COREL_CLASSES[number // 100],), "corel")
+
+
+def _is_corel(folder: str, names: Collection[str], size_of: KnownSize) -> bool:
+    # A longer numbered series that merely starts like Corel-1000 is something else.
+    if "1000.jpg" in names or not all(name in names for name in _COREL_NUMBERS):
+        return False
+    return all((size_of(name) or _header_size(os.path.join(folder, name))) in _COREL_SIZES for name in _COREL_NUMBERS)
+
+
+def _header_size(path: str) -> tuple[int, int] | None:
+    try:
+        with Image.open(path, formats=["JPEG"]) as image:
+            return image.size
+    except (OSError, Image.DecompressionBombError):
+        return None

@@ -1,0 +1,246 @@
+"""Experiments' results, laid out like the papers' tables. A published value stands in brackets after ours."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import asdict, fields, replace
+from typing import TypeVar
+
+from cirec_cli.experiments.results import Measure, Result
+from cirec_cli.reports.report import Cell, Marked, Report, Table
+
+K = TypeVar("K", bound=Hashable)
+FIELDS = [field.name for field in fields(Measure)]
+_WIDTH = 80
+_MOST_CLASSES_IN_A_MATRIX = 26
+_WORST = 3
+
+
+def report(result: Result) -> Report:
+    rows = [
+        asdict(row) | ({"table": part.settings["table"]} if result.parts else {})
+        for part in result.walk()
+        for row in part.rows
+    ]
+    extra: dict[str, object] = {"run": result.run, "settings": result.settings, "seconds": round(result.seconds, 1)}
+    extra |= {"notes": list(dict.fromkeys(note for part in result.walk() for note in part.notes))}
+    if result.parts:
+        extra["claims"] = [asdict(claim) for claim in result.claims]
+    everything = [table for part in [*result.parts, result] for table in tables(part)]
+    return Report([*FIELDS, "table"] if result.parts else FIELDS, rows, everything, extra)
+
+
+def tables(result: Result) -> list[Table]:
+    """The result's own tables, with its notes under the last."""
+    layouts = {"precision": _precision, "classify": _classify, "confusion": _confusion, "roc": _roc}
+    layouts |= {"robustness": _robustness, "sweep": _sweep, "papers": _papers}
+    laid_out = [part for table in layouts[result.experiment](result) for part in _fitted(table)]
+    notes = [laid_out[-1].note, *result.notes]
+    if any(row.paper is not None for row in result.rows):
+        notes.append("Published values are in brackets.")
+    return [*laid_out[:-1], replace(laid_out[-1], note=" ".join(filter(None, notes)))]
+
+
+def grouped(rows: Iterable[Measure], key: Callable[[Measure], K]) -> dict[K, list[Measure]]:
+    groups: dict[K, list[Measure]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups
+
+
+def classifier_name(row: Measure) -> str:
+    name = (row.classifier or "").replace(":kernel=", ", ")
+    return f"{name}, k={row.k}" if row.k else name
+
+
+def number(row: Measure, with_std: bool = False) -> str:
+    """Accuracy in percent and the rest as fractions, as in the papers."""
+    scale, digits = (100, 1) if row.metric == "accuracy" else (1, 0 if row.metric == "count" else 3)
+    text = f"{row.value * scale:.{digits}f}"
+    if with_std and row.std is not None:
+        text += f" ±{row.std * scale:.{digits}f}"
+    if row.paper is not None:
+        printed = f"{row.paper * scale:.{2 if row.metric in ('precision', 'ap') else digits}f}"
+        text += f" ({printed.removeprefix('0') if row.metric in ('precision', 'auc', 'ap') else printed})"
+    return text
+
+
+def _pivot(
+    title: str,
+    corner: str,
+    rows: Iterable[Measure],
+    down: Callable[[Measure], str],
+    across: Callable[[Measure], str],
+    *,
+    best: bool = False,
+    std: bool = False,
+) -> Table:
+    """With `best`, the highest value of each line is marked."""
+    rows = list(rows)
+    columns, cells = list(grouped(rows, across)), []
+    for name, line in grouped(rows, down).items():
+        highest = max(row.value for row in line) if best and len(line) > 1 else None
+        texts: dict[str, Cell] = {
+            across(row): Marked(number(row, std)) if row.value == highest else number(row, std) for row in line
+        }
+        cells.append([name, *(texts.get(column, "") for column in columns)])
+    return Table(title, [corner, *columns], cells)
+
+
+def _fitted(table: Table) -> Iterator[Table]:
+    """Too wide a table of numbers is cut into several, each with the first column."""
+    widths = [
+        2 + max(len(cell.text) + 1 if isinstance(cell, Marked) else len(cell) for cell in [*_words(name), *column])
+        for name, *column in zip(table.header, *table.cells, strict=True)
+    ]
+    parts: list[list[int]] = [[0]]
+    for column in range(1, len(widths)):
+        if len(table.words) == 1 and len(parts[-1]) > 1 and sum(widths[n] for n in [*parts[-1], column]) > _WIDTH + 2:
+            parts.append([0])
+        parts[-1].append(column)
+    for count, part in enumerate(parts, 1):
+        yield Table(
+            table.title + " (continued)" * (count > 1),
+            [table.header[n] for n in part],
+            [[line[n] for n in part] for line in table.cells],
+            table.words,
+            table.note if count == len(parts) else "",
+            _WIDTH,
+        )
+
+
+def _words(heading: Cell) -> list[str]:
+    return str(heading).split("\n")
+
+
+def _top(row: Measure) -> str:
+    return str(row.top) if row.top else "mAP"
+
+
+def _precision(result: Result) -> Iterator[Table]:
+    methods = grouped(result.rows, lambda row: row.method)
+    counted = "query counted" if result.settings["include_query"] else "query left out"
+    for method, rows in methods.items():
+        yield _pivot(f"{result.title} of {method}, {counted}", "class", rows, lambda row: row.label or "(all)", _top)
+    if len(methods) > 1:
+        yield _pivot(f"{result.title}, {counted}", "method", result.where(label=None), lambda row: row.method, _top)
+
+
+def _classifier_column(row: Measure) -> str:
+    return f"k={row.k}" if row.classifier == "knn" and row.k else classifier_name(row)
+
+
+def _classify(result: Result) -> Iterator[Table]:
+    for classifier, rows in grouped(result.rows, lambda row: row.classifier).items():
+        several = len({row.k for row in rows}) > 1
+        title = f"{result.title} (%), {classifier}"
+        if several:  # turned from the papers' layout, which would not fit with published values
+            yield _pivot(title, "k", rows, lambda row: str(row.k), lambda row: row.method)
+        else:
+            yield _pivot(title, "method", rows, lambda row: row.method, _classifier_column, std=True)
+
+
+def _confusion(result: Result) -> Iterator[Table]:
+    for (method, classifier), rows in grouped(result.rows, lambda row: (row.method, classifier_name(row))).items():
+        *counts, accuracy = rows
+        title = f"{result.title} of {method} with {classifier}: {number(accuracy)}% right"
+        wrong = sorted((row for row in counts if row.label != row.predicted and row.value), key=lambda row: -row.value)
+        labels = list(grouped(counts, lambda row: row.label))
+        if len(labels) > _MOST_CLASSES_IN_A_MATRIX or len(counts) < len(labels) ** 2:
+            cells = [[row.label or "", row.predicted or "", number(row)] for row in wrong[:20]]
+            yield Table(title, ["class", "taken for", "images"], cells, (0, 1), "The 20 worst confusions.")
+            continue
+        worst = ", ".join(f"{row.label} as {row.predicted} ({row.value:.0f})" for row in wrong[:_WORST])
+        note = "Rows are true classes, columns predicted ones." + (f" Worst, marked: {worst}." if worst else "")
+        yield _matrix(title, labels, counts, lambda row: row.value, wrong[:_WORST], note)
+        if counts[0].paper is not None:
+            yield _matrix("As published", labels, counts, lambda row: row.paper or 0, [], "")
+
+
+def _matrix(
+    title: str,
+    labels: Sequence[str | None],
+    counts: Sequence[Measure],
+    value: Callable[[Measure], float],
+    marked: Sequence[Measure],
+    note: str,
+) -> Table:
+    letters = [chr(ord("A") + n) for n in range(len(labels))]
+    cells: list[list[Cell]] = [
+        [f"{letter} {label}", *(Marked(f"{value(row):.0f}") if row in marked else f"{value(row):.0f}" for row in line)]
+        for letter, (label, line) in zip(letters, grouped(counts, lambda row: row.label).items(), strict=True)
+    ]
+    return Table(title, ["", *letters], cells, note=note)
+
+
+def _roc(result: Result) -> Iterator[Table]:
+    methods = list(grouped(result.rows, lambda row: row.method))
+    short = {method: f"M{n}" if len(methods) > 3 else method for n, method in enumerate(methods, 1)}
+    for metric, name in (("auc", "AUC"), ("ap", "11-point average precision")):
+        for classifier, rows in grouped(
+            result.where(metric=metric), lambda row: str(row.classifier).split(":")[0]
+        ).items():
+            variants = grouped(rows, lambda row: (row.method, classifier_name(row)))
+            heading = {key: short[key[0]] + (f"\n{key[1]}" if len(variants) > len(methods) else "") for key in variants}
+            table = _pivot(
+                f"{result.title}: {name}, {classifier}" if result.settings.get("table") else f"{name}, {classifier}",
+                "class",
+                rows,
+                lambda row: row.label or "(mean)",
+                lambda row, heading=heading: heading[row.method, classifier_name(row)],  # type: ignore[misc]
+                best=True,
+            )
+            keys = [
+                f"{short[method]} = " * (short[method] != method) + f"{method} ({used})" for method, used in variants
+            ]
+            yield replace(table, note="; ".join(keys) + ".")
+
+
+def setting_name(row: Measure) -> str:
+    return f"{row.distortion} {row.level:g}" if row.level and row.distortion != "none" else row.distortion or ""
+
+
+def _robustness(result: Result) -> Iterator[Table]:
+    for classifier, rows in grouped(result.rows, classifier_name).items():
+        yield _pivot(
+            f"{result.title} (%), {classifier}",
+            "distortion",
+            rows,
+            setting_name,
+            lambda row: row.method,
+            best=True,
+            std=True,
+        )
+
+
+def _sweep(result: Result) -> Iterator[Table]:
+    parameter = result.settings["parameter"]
+    for method, rows in grouped(result.rows, lambda row: row.method).items():
+        title = f"{result.title}, {method}"
+        if parameter == "doubling":
+            yield _pivot(
+                title, "words", rows, lambda row: str(row.setting or "chosen"), lambda row: row.descriptor or ""
+            )
+            continue
+        counted = "query counted" if result.settings["include_query"] else "query left out"
+        yield _pivot(
+            f"{title}: precision, {counted}",
+            parameter,
+            (row for row in rows if not row.classifier),
+            lambda row: str(row.setting),
+            _top,
+        )
+        if accuracies := [row for row in rows if row.classifier]:
+            yield _pivot(
+                f"{title}: accuracy (%)",
+                parameter,
+                accuracies,
+                _classifier_column,
+                lambda row: str(row.setting),
+                best=True,
+            )
+
+
+def _papers(result: Result) -> Iterator[Table]:
+    times = [[part.title, f"{part.seconds:.1f}"] for part in result.parts] + [["in all", f"{result.seconds:.1f}"]]
+    yield Table("Time taken", ["table", "seconds"], times, note="Later tables reuse the signatures of earlier ones.")
+    claims: list[list[Cell]] = [[c.text, "yes" if c.held else Marked("no"), c.evidence] for c in result.claims]
+    yield Table("The papers' claims", ["claim", "held", "here"], claims, words=(0, 1, 2))

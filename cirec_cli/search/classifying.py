@@ -1,0 +1,141 @@
+"""Labelling files from the labelled images of an index."""
+
+import contextlib
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from cirec_cli.errors import CirecError, ImageError, NotWritableError
+from cirec_cli.images import finding, formats
+from cirec_cli.images.sources import Source, digest_of
+from cirec_cli.plugin import contract
+from cirec_cli.plugin.kinds import Classifier
+from cirec_cli.plugin.regions import Array
+from cirec_cli.plugin.training import Training
+from cirec_cli.progress import log, task
+from cirec_cli.search.distances import distances
+from cirec_cli.search.view import Query, View
+from cirec_cli.signatures.model import Signing
+from cirec_cli.store.ids import positions
+from cirec_cli.workers.pool import Workers
+
+_BATCH = 2000
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`label` has the highest score. Where images have several labels, `labels` has all that score above 0.5."""
+
+    path: Path
+    label: str
+    score: float
+    labels: tuple[str, ...]
+
+
+def classify(view: View, paths: Sequence[str], classifier: Classifier, workers: Workers) -> list[Prediction]:
+    ids, categories, training = _training(view)
+    files = list(dict.fromkeys(_files(paths)))
+    queries = _queries(view, files, workers)
+    if not queries:
+        raise CirecError(f"There is no readable image in {paths[0]}.")
+    found = list(queries.values())
+
+    # A labelled file is scored by a model that has not seen it.
+    own = [positions(ids, query.itself) for query in found]
+    seen = [number for number, rows in enumerate(own) if len(rows)]
+    unseen = [number for number, rows in enumerate(own) if not len(rows)]
+    best: dict[int, Prediction] = {}
+    names, several = list(queries), bool(((training.labels > 0).sum(axis=1) != 1).any())
+
+    def keep(numbers: Sequence[int], scores: Array) -> None:
+        for number, row in zip(numbers, scores, strict=True):
+            order = np.argsort(-row, kind="stable")
+            labels = [categories[n] for n in order[: max(1, several * (row > 0.5).sum())]]
+            best[number] = Prediction(Path(names[number]), labels[0], float(row[order[0]]), tuple(labels))
+
+    with task("Classifying"):
+        if seen:
+            rows, back = np.unique([own[number][0] for number in seen], return_inverse=True)
+            links = np.setdiff1d(np.concatenate([own[number] for number in seen]), rows)
+            others = training.without(links) if len(links) else training
+            keep(seen, contract.held_out_scores(classifier, others, rows - np.searchsorted(links, rows))[back])
+        model = _model(view, classifier, training) if unseen else {}
+        for start in range(0, len(unseen), _BATCH):
+            batch = unseen[start : start + _BATCH]
+            keep(batch, contract.scores(classifier, model, np.stack([found[n].signature for n in batch]), training))
+    return [best[number] for number in range(len(found))]
+
+
+def _training(view: View) -> tuple[Array, list[str], Training]:
+    ids, categories, labels = view.store.labels.matrix()
+    signed = np.isin(ids, view.gallery.ids)
+    ids, labels = ids[signed], labels[signed]
+    if np.count_nonzero((labels > 0).any(axis=0)) < 2:
+        have = f"only the label {categories[0]!r}" if categories else "no labels"
+        raise CirecError(
+            f"Classifying needs examples of two or more labels, and the index has {have}. "
+            "Add a folder with a sub-folder for each label, or add --labels FILE.csv."
+        )
+    signatures = view.gallery.vectors[view.gallery.positions(ids)]
+    return ids, categories, Training(signatures, labels, partial(distances, view.model.method.distance), 0)
+
+
+def _files(paths: Sequence[str]) -> Iterator[str]:
+    for path in paths:
+        if not os.path.isdir(path):
+            yield path
+        for listing in finding.walk(path, finding.Exclusions(), set()) if os.path.isdir(path) else ():
+            for problem in listing.problems:
+                log.warning("%s", problem)
+            yield from filter(formats.is_image, (os.path.join(listing.folder, name) for name in sorted(listing.files)))
+
+
+def _queries(view: View, files: Sequence[str], workers: Workers) -> dict[str, Query]:
+    """Only content that the index does not hold is decoded."""
+    signatures, itself, unknown = {}, {}, []
+    problems: list[ImageError] = []
+    with task("Reading files", len(files)) as advance:
+        for path in files:
+            try:
+                digest = digest_of(path)
+                signature, itself[path] = view.recognise(path, digest)
+                if signature is None:
+                    unknown.append(Source(path, digest, *(finding.stamp(path) or (0, 0))))
+                else:
+                    signatures[path] = signature
+            except ImageError as error:
+                problems.append(error)
+            advance(1)
+    for source, result in workers.map(Signing(view.model), unknown, len(unknown), "Signing"):
+        if isinstance(result, ImageError):
+            problems.append(result)
+        else:
+            signatures[source.path] = result.signature
+    if problems and len(files) == 1:
+        raise problems[0]
+    for problem in problems:
+        log.warning("%s", problem)
+    return {path: Query(signatures[path], itself[path]) for path in files if path in signatures}
+
+
+def _model(view: View, classifier: Classifier, training: Training) -> dict[str, Array]:
+    """The stored model if it was trained on exactly these signatures and labels, and otherwise a new one."""
+    if not classifier.worth_storing:
+        return contract.fit(classifier, training)
+    hasher = hashlib.sha256(json.dumps([classifier.table(), classifier.version, training.labels.shape]).encode())
+    for array in (training.signatures, training.labels):
+        hasher.update(np.ascontiguousarray(array).data)
+    models, key = view.store.models, hasher.hexdigest()
+    model = models.classifier(view.record.id, key)
+    if model is None:
+        model = contract.fit(classifier, training)
+        with contextlib.suppress(NotWritableError):
+            models.keep_classifier(view.record.id, classifier.name, key, model)
+            log.info("Trained the classifier %s, and kept it in %s", classifier.name, view.store.db.path)
+    return model

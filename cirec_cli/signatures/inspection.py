@@ -1,0 +1,36 @@
+"""What a method sees in one image, step by step."""
+
+from dataclasses import dataclass
+
+from cirec_cli.plugin.regions import Array, Pixels
+from cirec_cli.signatures.describing import describe
+from cirec_cli.signatures.model import Model
+
+
+@dataclass(frozen=True)
+class ChannelView:
+    """`boxes` lie in `image`. `words` has one for each box, or is None without a codebook."""
+
+    descriptor: str
+    partitioner: str
+    encoding: str
+    codebook_size: int
+    image: Pixels
+    boxes: Array
+    words: Array | None
+    values: Array
+
+
+def inspect(model: Model, image: Pixels) -> list[ChannelView]:
+    (seen,) = describe(model.method, [image])
+    return [
+        ChannelView(
+            *(channel.descriptor.name, channel.partitioner.name, channel.encoding, channel.words),
+            *(described.image, described.regions.boxes),
+            codebook.words(codebook.points(channel, described)) if channel.words else None,
+            values,
+        )
+        for channel, codebook, described, values in zip(
+            model.method.channels, model.codebooks, seen, model.encode(seen), strict=True
+        )
+    ]

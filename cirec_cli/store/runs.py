@@ -1,0 +1,28 @@
+"""The runs table."""
+
+import json
+from datetime import UTC, datetime
+from typing import Any
+
+from cirec_cli.store.database import Database
+
+
+class Runs:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def save(self, result: dict[str, Any]) -> tuple[int, str]:
+        """Returns the run's number and time."""
+        created = datetime.now(UTC).isoformat(timespec="seconds")
+        return self._db.run("INSERT INTO runs (created, result) VALUES (?, ?)", created, json.dumps(result)), created
+
+    def numbers(self) -> list[int]:
+        return [number for (number,) in self._db.all("SELECT id FROM runs ORDER BY id")]
+
+    def get(self, number: int) -> dict[str, Any]:
+        """What was saved, with its `run` number and `created` time."""
+        ((created, text),) = self._db.all("SELECT created, result FROM runs WHERE id = ?", number)
+        try:
+            return {**json.loads(text), "run": number, "created": created}
+        except ValueError as error:
+            raise self._db.damaged(f"run {number} cannot be read") from error

@@ -1,0 +1,84 @@
+"""A support vector machine as the 2010 paper sets it up (section 3.3.2), on scikit-learn's solvers.
+
+Values are scaled to [-1, +1], and C and gamma are searched on the training data alone. Classes are set one against one,
+or one against the rest where an image has several labels. The model is a set of support vectors and their weights.
+"""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+
+from cirec_cli.plugin import Array, Classifier, DistanceFunction, Training, hookimpl
+
+_CELLS = 1 << 22  # kernel values, or pairwise decisions, held at a time
+
+
+class Svm(Classifier):
+    """A score is the logistic of twice the class's narrowest margin: above 0.5, it beat every rival."""
+
+    name = "svm"
+    version = "1"
+
+    kernel: Literal["rbf", "linear"] = "rbf"
+
+    def fit(self, training: Training) -> dict[str, Array]:
+        from cirec_plugins import svm_solvers
+
+        low, high = (extreme(training.signatures, axis=0).astype(np.float32) for extreme in (np.min, np.max))
+        scale = np.divide(2, high - low, out=np.zeros_like(low), where=high - low > 1e-20)
+        scaling = {"middle": (low + high) / 2, "scale": scale}
+        points = (training.signatures - scaling["middle"]) * scale
+        return scaling | svm_solvers.solve(points, training.labels, self.kernel == "linear", training.seed)
+
+    def scores(self, model: Mapping[str, Array], signatures: Array, distance: DistanceFunction) -> Array:
+        pairwise = "counts" in model
+        step = max(1, _CELLS // max(len(model["support"]), len(model["known"]) ** (1 + pairwise)))
+        scores = np.zeros((len(signatures), len(model["known"])))
+        for start in range(0, len(signatures), step):
+            # Unclipped, one value far outside its training range would make an image unlike every other.
+            points = ((signatures[start : start + step] - model["middle"]) * model["scale"]).clip(-1, 1)
+            similar = kernel(points, model["support"], float(model["gamma"]))
+            margins = _pairwise(model, similar) if pairwise else similar @ model["weights"].T + model["intercepts"]
+            # tanh would round to 1 at margins that still differ, which would flatten ROC curves.
+            scores[start : start + step, model["known"]] = 1 / (1 + np.exp(-2 * margins.clip(-300, 300)))
+        return scores
+
+
+def squared_distances(first: Array, second: Array) -> Array:
+    first, second = first.astype(float), second.astype(float)
+    norms = [np.einsum("ij,ij->i", side, side) for side in (first, second)]
+    apart: Array = np.maximum(0, norms[0][:, None] + norms[1] - 2 * first @ second.T)
+    return apart
+
+
+def kernel(first: Array, second: Array, gamma: float) -> Array:
+    """The RBF kernel, or for gamma = 0 the linear one."""
+    values: Array = np.exp(-gamma * squared_distances(first, second)) if gamma else first.astype(float) @ second.T
+    return values
+
+
+def _pairwise(model: Mapping[str, Array], similar: Array) -> Array:
+    """Each class's narrowest margin in its duels, from weights in libsvm's layout."""
+    ends = np.cumsum(model["counts"])
+    classes = len(ends)
+    first, second = np.triu_indices(classes, 1)
+    # Row r of the weights holds a support vector's weight against the r-th of the classes other than its own.
+    parts = np.stack(
+        [similar[:, a:b] @ model["weights"][:, a:b].T for a, b in zip(ends - model["counts"], ends, strict=True)]
+    )
+    duels = np.full((classes, classes, len(similar)), np.inf)
+    duels[first, second] = parts[first, :, second - 1] + parts[second, :, first] + model["intercepts"][:, None]
+    duels[second, first] = -duels[first, second]
+    margins: Array = duels.min(axis=1).T
+    # The class with the most wins is the answer, even where every class lost a duel.
+    rows, winners = np.arange(len(similar)), (duels > 0).sum(axis=1).argmax(axis=0)
+    best = margins[rows, winners]
+    np.minimum(margins, best[:, None] - 1e-6, out=margins)
+    margins[rows, winners] = best
+    return margins
+
+
+@hookimpl
+def cirec_classifiers() -> list[type[Classifier]]:
+    return [Svm]

@@ -1,0 +1,137 @@
+"""Tuning and training for the `svm` classifier. Apart from it because scikit-learn takes a second to import."""
+
+import warnings
+
+import numpy as np
+from sklearn.kernel_approximation import Nystroem
+from sklearn.metrics import average_precision_score
+from sklearn.svm import SVC, LinearSVC
+
+from cirec_cli.plugin import Array, folds, in_parallel
+from cirec_plugins.svm import kernel, squared_distances
+
+COSTS = 2.0 ** np.arange(-5, 16, 2)
+GAMMAS = 2.0 ** np.arange(-15, 4, 2)
+EXACT_LIMIT = 5000
+"""The most images for which the whole kernel matrix is built. Beyond it, the kernel is approximated."""
+_LANDMARKS = 1000
+_TUNING_IMAGES, _TUNING_CLASSES, _TUNING_FOLDS = 1000, 30, 3
+_MAX_ITERATIONS = 200_000  # a large C on classes that overlap can take libsvm hours
+
+
+def solve(points: Array, labels: Array, linear: bool, seed: int) -> dict[str, Array]:
+    """`known` marks the classes that have examples; the other arrays cover only those."""
+    known = (labels > 0).sum(axis=0) > 0
+    labels = labels[:, known]
+    exclusive = labels.shape[1] > 1 and bool(((labels > 0).sum(axis=1) == 1).all() and labels.all())
+    with warnings.catch_warnings(action="ignore"):
+        cost, gamma = _tune(points, labels, exclusive, linear, seed)
+        if len(points) > EXACT_LIMIT:
+            model = _approximate(points, labels, cost, gamma, seed)
+        elif exclusive:
+            model = _one_against_one(points, labels.argmax(axis=1), cost, gamma)
+        else:
+            model = _one_against_rest(points, labels, cost, gamma)
+    return model | {"known": known, "cost": np.array(cost), "gamma": np.array(gamma)}
+
+
+def _fitted(gram: Array, targets: Array, cost: float) -> SVC:
+    return SVC(C=cost, kernel="precomputed", max_iter=_MAX_ITERATIONS).fit(gram, targets)
+
+
+def _is_two_sided(column: Array) -> bool:
+    return bool((column > 0).any() and (column < 0).any())
+
+
+def _one_against_one(points: Array, targets: Array, cost: float, gamma: float) -> dict[str, Array]:
+    svc = _fitted(kernel(points, points, gamma), targets, cost)
+    sign = -1 if len(svc.classes_) == 2 else 1  # for two classes, scikit-learn flips libsvm's signs
+    return {
+        "support": points[svc.support_],
+        "counts": svc.n_support_,
+        "weights": sign * svc.dual_coef_,
+        "intercepts": sign * svc.intercept_,
+    }
+
+
+def _one_against_rest(points: Array, labels: Array, cost: float, gamma: float) -> dict[str, Array]:
+    gram = kernel(points, points, gamma)
+    weights, intercepts = np.zeros(labels.T.shape), np.ones(labels.shape[1])
+
+    def fit(number: int) -> None:
+        (rows,) = labels[:, number].nonzero()
+        svc = _fitted(gram if len(rows) == len(gram) else gram[np.ix_(rows, rows)], labels[rows, number], cost)
+        weights[number, rows[svc.support_]], intercepts[number] = svc.dual_coef_[0], svc.intercept_[0]
+
+    list(in_parallel(fit, [number for number, column in enumerate(labels.T) if _is_two_sided(column)]))
+    used = weights.any(axis=0)
+    return {"support": points[used], "weights": weights[:, used], "intercepts": intercepts}
+
+
+def _approximate(points: Array, labels: Array, cost: float, gamma: float, seed: int) -> dict[str, Array]:
+    """One linear machine for each class, on Nystroem features if the kernel is RBF. Time grows with the images."""
+    support = basis = np.eye(points.shape[1], dtype=np.float32)
+    if gamma:
+        nystroem = Nystroem(gamma=gamma, n_components=_LANDMARKS, random_state=seed).fit(points.astype(float))
+        support, basis = nystroem.components_.astype(np.float32), nystroem.normalization_
+        points = np.concatenate([nystroem.transform(part) for part in np.array_split(points, len(points) // 2000)])
+    weights, intercepts = np.zeros((labels.shape[1], len(support))), np.ones(labels.shape[1])
+
+    def fit(number: int) -> None:
+        column = labels[:, number]
+        # The primal solver draws no random numbers, so it is safe on threads.
+        svc = LinearSVC(C=cost, dual=False, tol=1e-3).fit(points, column > 0, sample_weight=column != 0)
+        weights[number], intercepts[number] = svc.coef_[0] @ basis, svc.intercept_[0]
+
+    list(in_parallel(fit, [number for number, column in enumerate(labels.T) if _is_two_sided(column)], most=2))
+    return {"support": support, "weights": weights, "intercepts": intercepts}
+
+
+def _tune(points: Array, labels: Array, exclusive: bool, linear: bool, seed: int) -> tuple[float, float]:
+    """The paper's grid of C and gamma, by cross-validation on a bounded sample. Distances are computed once."""
+    random = np.random.default_rng(seed)
+    largest = np.sort(np.argsort(-(labels > 0).sum(axis=0), kind="stable")[:_TUNING_CLASSES])
+    eligible = np.flatnonzero((labels[:, largest] > 0).any(axis=1) | (not exclusive))
+    rows = np.sort(random.permutation(eligible)[:_TUNING_IMAGES])
+    points, labels = points[rows], labels[np.ix_(rows, largest)]
+    tests = folds(labels, _TUNING_FOLDS, seed)
+    base = kernel(points, points, 0) if linear else squared_distances(points, points)
+    gammas = np.zeros(1) if linear else GAMMAS
+
+    def quality(task: tuple[float, Array]) -> Array:
+        gamma, test = task
+        train = np.setdiff1d(np.arange(len(points)), test)
+        gram = np.exp(-gamma * base[:, train]) if gamma else base[:, train]
+        train_gram, test_gram = np.ascontiguousarray(gram[train]), np.ascontiguousarray(gram[test])
+        return _qualities(train_gram, test_gram, labels[train], labels[test], exclusive)
+
+    found = list(in_parallel(quality, [(gamma, test) for gamma in gammas for test in tests]))
+    table = np.reshape(found, (len(gammas), len(tests), len(COSTS))).sum(axis=1)
+    # Few images give many ties. Those go to the settings nearest the usual rule of thumb.
+    unusual = abs(np.log2(COSTS / 8)) + (0 if linear else abs(np.log2(gammas * (base.mean() or 1)))[:, None])
+    row, column = np.unravel_index(np.argmax(table - 1e-6 * unusual), table.shape)
+    return float(COSTS[column]), float(gammas[row])
+
+
+def _qualities(train_gram: Array, test_gram: Array, train: Array, test: Array, exclusive: bool) -> Array:
+    """For each C: the number right, or with several labels the sum of the classes' average precisions."""
+    problems = [(train.argmax(axis=1), test.argmax(axis=1))] if exclusive else list(zip(train.T, test.T, strict=True))
+    totals = np.zeros(len(COSTS))
+    for targets, truth in problems:
+        kept = np.arange(len(targets)) if exclusive else np.flatnonzero(targets)
+        if len(set(targets[kept].tolist())) < 2 or not (exclusive or _is_two_sided(truth)):
+            continue
+        whole = len(kept) == len(targets)
+        gram, queries = (train_gram, test_gram) if whole else (train_gram[np.ix_(kept, kept)], test_gram[:, kept])
+        for number, cost in enumerate(COSTS):
+            svc = _fitted(gram, targets[kept], cost)
+            if exclusive:
+                value = (svc.predict(queries) == truth).sum()
+            else:
+                value = average_precision_score(truth[truth != 0], svc.decision_function(queries)[truth != 0])
+            # Once no weight is held down by C, every larger C gives this very machine.
+            settled = abs(svc.dual_coef_).max(initial=0) < cost or svc.fit_status_
+            totals[number : None if settled else number + 1] += value
+            if settled:
+                break
+    return totals
