@@ -3,6 +3,7 @@
 import functools
 import gc
 import importlib
+import io
 import os
 import sys
 from collections.abc import Callable, Collection
@@ -86,6 +87,8 @@ def build(names: Collection[str] = COMMANDS) -> typer.Typer:
 def main() -> None:
     gc.set_threshold(50_000)  # collecting while modules load takes a tenth of a search
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # its idle threads would spin for 0.1 s, taking workers' CPU
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Building every command would take longer than many of them run.
     chosen = [name for name in sys.argv[1:2] if name in COMMANDS]
     try:

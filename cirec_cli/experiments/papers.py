@@ -60,12 +60,12 @@ def _plan(lab: Lab, extra: Sequence[MethodLike]) -> dict[str, tuple[str, Callabl
     first, second = among("cirec-2007", "mpeg7", "color-correlogram"), among(*published.METHODS_2010)
     corel: dict[str, tuple[str, Callable[[], Result]]] = {
         "2007 I-III": ("precision", lambda: precision(lab, first, tops, True)),
-        "2007 IV": ("k-NN", lambda: classify(lab, first, knn, LEAVE_ONE_OUT)),
+        "2007 IV": ("accuracy", lambda: classify(lab, first, knn, LEAVE_ONE_OUT)),
         "2007 V": ("confusion", lambda: confusion(lab, first[:1], classifiers(["knn"], [7]), LEAVE_ONE_OUT)),
         "2007 VI-VII": ("grid size", lambda: sweep(lab, first[:1], "grid", PARAMETERS["grid"].values, knn)),
         "2010 3": ("precision", lambda: precision(lab, second, tops, False)),
-        "2010 4": ("k-NN", lambda: classify(lab, second, knn, 5)),
-        "2010 5": ("SVM", lambda: classify(lab, among(*published.SVM_2010), svm, 5)),
+        "2010 4": ("accuracy", lambda: classify(lab, second, knn, 5)),
+        "2010 5": ("accuracy", lambda: classify(lab, among(*published.SVM_2010), svm, 5)),
         "2010 6": ("confusion", lambda: confusion(lab, second[:1], svm, 5)),
         "2010 8-10": (
             "robustness",

@@ -35,12 +35,14 @@ def read(path: str) -> dict[str, tuple[str, ...]]:
     if not found:
         example = f", such as {lost[0]}" if lost else ""
         raise CirecError(f"No file named in {path} exists{example}. Paths must be relative to the CSV file's folder.")
+    if not any(found.values()):
+        raise CirecError(f"{path} gives no file a label. Write rows such as: cats/1.jpg,cat")
     if lost:
         log.warning("In %s, %s could not be found, such as %s.", path, counted(len(lost), "file"), lost[0])
     # Labels that differ only in case are one label, spelled as it most often is.
     spellings = Counter(label for labels in found.values() for label in labels).most_common()
-    usual = {label.casefold(): label for label, _ in reversed(spellings)}
-    return {file: tuple(dict.fromkeys(usual[label.casefold()] for label in labels)) for file, labels in found.items()}
+    usual = {_folded(label): label for label, _ in reversed(spellings)}
+    return {file: tuple(dict.fromkeys(usual[_folded(label)] for label in labels)) for file, labels in found.items()}
 
 
 def _entries(path: str) -> Iterator[tuple[int, str, list[str]]]:
@@ -73,7 +75,7 @@ def _text(path: str) -> str:
         with io.TextIOWrapper(open_regular(path), encoding="utf-8-sig") as file:
             if os.path.getsize(path) > MAX_BYTES:
                 raise CirecError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB for a label file. Split it.")
-            return file.read()
+            return file.read().replace("\0", "")
     except UnicodeDecodeError as error:
         raise CirecError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
     except OSError as error:
@@ -116,7 +118,7 @@ class _Locator:
 
     def __call__(self, typed: str) -> str | None:
         for text in dict.fromkeys([typed, typed.replace("\\", "/"), typed.removeprefix("'")]):
-            if "\0" not in text and (path := self._spelled(os.path.join(self._base, os.path.expanduser(text)))):
+            if path := self._spelled(os.path.join(self._base, os.path.expanduser(text))):
                 return os.path.join(self._real(os.path.dirname(path)), os.path.basename(path))
         return None
 
@@ -131,7 +133,7 @@ class _Locator:
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _folded_names(folder: str) -> dict[str, list[str]]:

@@ -85,8 +85,8 @@ class Classifier(Plugin):
 
     def held_out_scores(self, training: Training, rows: Array) -> Array:
         """Scores for some of the training rows, each from a model that never saw it: here, one of up to five."""
-        scores = np.zeros((len(rows), training.labels.shape[1]))
-        for part in folds(training.labels[rows], 5, training.seed):
+        parts, scores = folds(training.labels[rows], 5, training.seed), []
+        for part in parts:
             model = self.fit(training.without(rows[part]))
-            scores[part] = self.scores(model, training.signatures[rows[part]], training.distance)
-        return scores
+            scores.append(self.scores(model, training.signatures[rows[part]], training.distance))
+        return np.concatenate(scores)[np.argsort(np.concatenate(parts))]

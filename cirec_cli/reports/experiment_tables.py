@@ -9,7 +9,6 @@ from cirec_cli.reports.report import Cell, Marked, Report, Table
 
 K = TypeVar("K", bound=Hashable)
 FIELDS = [field.name for field in fields(Measure)]
-_WIDTH = 80
 _MOST_CLASSES_IN_A_MATRIX = 26
 _WORST = 3
 
@@ -32,7 +31,7 @@ def tables(result: Result) -> list[Table]:
     """The result's own tables, with its notes under the last."""
     layouts = {"precision": _precision, "classify": _classify, "confusion": _confusion, "roc": _roc}
     layouts |= {"robustness": _robustness, "sweep": _sweep, "papers": _papers}
-    laid_out = [part for table in layouts[result.experiment](result) for part in _fitted(table)]
+    laid_out = [replace(table, piped_width=80) for table in layouts[result.experiment](result)]
     notes = [laid_out[-1].note, *result.notes]
     if any(row.paper is not None for row in result.rows):
         notes.append("Published values are in brackets.")
@@ -51,14 +50,15 @@ def classifier_name(row: Measure) -> str:
     return f"{name}, k={row.k}" if row.k else name
 
 
-def number(row: Measure, with_std: bool = False) -> str:
+def number(row: Measure, with_std: bool = False, brief: bool = False) -> str:
     """Accuracy in percent and the rest as fractions, as in the papers."""
-    scale, digits = (100, 1) if row.metric == "accuracy" else (1, 0 if row.metric == "count" else 3)
+    scale, digits = (100, 1) if row.metric == "accuracy" else (1, 0 if row.metric == "count" else 3 - brief)
     text = f"{row.value * scale:.{digits}f}"
     if with_std and row.std is not None:
         text += f" ±{row.std * scale:.{digits}f}"
     if row.paper is not None:
         printed = f"{row.paper * scale:.{2 if row.metric in ('precision', 'ap') else digits}f}"
+        printed = printed.replace("1.00", "1.0") if brief else printed
         text += f" ({printed.removeprefix('0') if row.metric in ('precision', 'auc', 'ap') else printed})"
     return text
 
@@ -72,6 +72,7 @@ def _pivot(
     *,
     best: bool = False,
     std: bool = False,
+    brief: bool = False,
 ) -> Table:
     """With `best`, the highest value of each line is marked."""
     rows = list(rows)
@@ -79,36 +80,10 @@ def _pivot(
     for name, line in grouped(rows, down).items():
         highest = max(row.value for row in line) if best and len(line) > 1 else None
         texts: dict[str, Cell] = {
-            across(row): Marked(number(row, std)) if row.value == highest else number(row, std) for row in line
+            across(row): (Marked if row.value == highest else str)(number(row, std, brief)) for row in line
         }
         cells.append([name, *(texts.get(column, "") for column in columns)])
     return Table(title, [corner, *columns], cells)
-
-
-def _fitted(table: Table) -> Iterator[Table]:
-    """Too wide a table of numbers is cut into several, each with the first column."""
-    widths = [
-        2 + max(len(cell.text) + 1 if isinstance(cell, Marked) else len(cell) for cell in [*_words(name), *column])
-        for name, *column in zip(table.header, *table.cells, strict=True)
-    ]
-    parts: list[list[int]] = [[0]]
-    for column in range(1, len(widths)):
-        if len(table.words) == 1 and len(parts[-1]) > 1 and sum(widths[n] for n in [*parts[-1], column]) > _WIDTH + 2:
-            parts.append([0])
-        parts[-1].append(column)
-    for count, part in enumerate(parts, 1):
-        yield Table(
-            table.title + " (continued)" * (count > 1),
-            [table.header[n] for n in part],
-            [[line[n] for n in part] for line in table.cells],
-            table.words,
-            table.note if count == len(parts) else "",
-            _WIDTH,
-        )
-
-
-def _words(heading: Cell) -> list[str]:
-    return str(heading).split("\n")
 
 
 def _top(row: Measure) -> str:
@@ -119,9 +94,13 @@ def _precision(result: Result) -> Iterator[Table]:
     methods = grouped(result.rows, lambda row: row.method)
     counted = "query counted" if result.settings["include_query"] else "query left out"
     for method, rows in methods.items():
-        yield _pivot(f"{result.title} of {method}, {counted}", "class", rows, lambda row: row.label or "(all)", _top)
+        brief = any(row.paper and row.label for row in rows)  # so that published values fit in 80 columns
+        title = f"{result.title} of {method}, {counted}"
+        yield _pivot(title, "class", rows, lambda row: row.label or "(all)", _top, brief=brief)
     if len(methods) > 1:
-        yield _pivot(f"{result.title}, {counted}", "method", result.where(label=None), lambda row: row.method, _top)
+        yield _pivot(
+            f"{result.title}, {counted}", "top", result.where(label=None), _top, lambda row: row.method, best=True
+        )
 
 
 def _classifier_column(row: Measure) -> str:
@@ -131,7 +110,7 @@ def _classifier_column(row: Measure) -> str:
 def _classify(result: Result) -> Iterator[Table]:
     for classifier, rows in grouped(result.rows, lambda row: row.classifier).items():
         several = len({row.k for row in rows}) > 1
-        title = f"{result.title} (%), {classifier}"
+        title = f"{result.title} with {classifier} (%)"
         if several:  # turned from the papers' layout, which would not fit with published values
             yield _pivot(title, "k", rows, lambda row: str(row.k), lambda row: row.method)
         else:
@@ -180,13 +159,10 @@ def _roc(result: Result) -> Iterator[Table]:
         ).items():
             variants = grouped(rows, lambda row: (row.method, classifier_name(row)))
             heading = {key: short[key[0]] + (f"\n{key[1]}" if len(variants) > len(methods) else "") for key in variants}
+            renamed = [replace(row, method=heading[row.method, classifier_name(row)]) for row in rows]
+            title = f"{result.settings.get('table', 'By class')}: {name}, {classifier}"
             table = _pivot(
-                f"{result.title}: {name}, {classifier}" if result.settings.get("table") else f"{name}, {classifier}",
-                "class",
-                rows,
-                lambda row: row.label or "(mean)",
-                lambda row, heading=heading: heading[row.method, classifier_name(row)],  # type: ignore[misc]
-                best=True,
+                title, "class", renamed, lambda row: row.label or "(mean)", lambda row: row.method, best=True
             )
             keys = [
                 f"{short[method]} = " * (short[method] != method) + f"{method} ({used})" for method, used in variants
@@ -231,9 +207,7 @@ def _sweep(result: Result) -> Iterator[Table]:
         if accuracies := [row for row in rows if row.classifier]:
             yield _pivot(
                 f"{title}: accuracy (%)",
-                parameter,
-                accuracies,
-                _classifier_column,
+                "", accuracies, _classifier_column,
                 lambda row: str(row.setting),
                 best=True,
             )

@@ -23,8 +23,9 @@ def show(report: Report, form: str) -> None:
     elif form in ("paths", "print0"):
         _write_paths([os.fspath(row["path"]) for row in report.rows], form == "print0")
     else:
-        for number, table in enumerate(report.tables):
-            _print_table(table, first=number == 0)
+        from cirec_cli.reports import terminal
+
+        terminal.print_tables(report.tables)
 
 
 def write_csv(file: TextIO, fields: Iterable[str], rows: Iterable[Row]) -> None:
@@ -52,29 +53,3 @@ def _write_paths(paths: list[str], exact: bool) -> None:
         sys.stdout.write("".join(printable(path) + "\n" for path in paths))
     else:
         sys.stdout.buffer.write(b"".join(one_line(path) + b"\n" for path in paths))
-
-
-def _print_table(table: Table, first: bool) -> None:
-    import rich.box
-    import rich.table
-    from rich.console import Console
-    from rich.text import Text
-
-    console = Console(highlight=False, width=None if sys.stdout.isatty() else table.piped_width)
-    grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for column, name in enumerate(table.header):
-        heading = Text("\n".join(map(printable, name.split("\n"))))
-        grid.add_column(heading, justify="left" if column in table.words else "right", overflow="fold")
-    for row in table.cells:
-        grid.add_row(
-            *(Text(f"*{printable(c.text)}", "bold") if isinstance(c, Marked) else Text(printable(c)) for c in row)
-        )
-    if not first:
-        console.print()
-    prose = min(console.width, 100 if console.is_terminal else 80)
-    if table.title:
-        console.print(Text(printable(table.title), "bold"), width=prose)
-    if table.header:
-        console.print(grid)
-    if table.note:
-        console.print(Text(printable(table.note), "dim"), width=prose)

@@ -1,5 +1,6 @@
 """Distances between signatures."""
 
+import zlib
 from typing import Literal
 
 import cv2
@@ -24,9 +25,21 @@ def distances(kind: Distance, queries: Array, gallery: Array) -> Array:
     return result
 
 
-def nearest(values: Array, count: int) -> Array:
-    """The positions of the `count` smallest values, smallest first; equal ones in their own order."""
-    if count >= len(values):
-        return np.argsort(values, kind="stable")
-    (close,) = np.nonzero(values <= np.partition(values, count - 1)[count - 1])
-    return close[np.argsort(values[close], kind="stable")[:count]]
+def nearest(values: Array, count: int, signatures: Array) -> Array:
+    """The positions of the `count` smallest values, smallest first.
+
+    Ties are settled by the signatures, so that the order in which images were added does not show.
+    """
+    if count < len(values):
+        (close,) = np.nonzero(values <= np.partition(values, count - 1)[count - 1])
+        order: Array = close[np.argsort(values[close])]
+    else:
+        order = np.argsort(values)
+    ranked = values[order]
+    equal = ranked[1:] == ranked[:-1]
+    if equal.any():
+        (places,) = np.nonzero(np.append(equal, False) | np.append(False, equal))
+        tied = order[places]
+        checksums = [zlib.crc32(signatures[row].tobytes()) for row in tied]
+        order[places] = tied[np.lexsort((tied, checksums, values[tied]))]
+    return order[:count]

@@ -27,6 +27,6 @@ class Ranker:
         """The best `top` rows, leaving out those in `without`."""
         scan = distances(self._method.distance, query[None], self._gallery)[0]
         scan[np.asarray(without, np.intp)] = np.inf
-        order = nearest(scan, top)
+        order = nearest(scan, top, self._gallery)
         order = order[np.isfinite(scan[order])]
         return Ranking(order, scan[order])

@@ -1,0 +1,56 @@
+"""Pages, as a real browser sees them."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from html import unescape
+from pathlib import Path
+
+import pytest
+from helpers import TINTS, picture
+
+from cirec_cli import Index
+
+HOSTILE = "<img src=x onerror=alert(1)> $x^$ &amp;"
+PROBE = """<script>addEventListener("load", () => { document.title = JSON.stringify({
+    images: [...document.images].map(image => image.naturalWidth),
+    text: document.body.innerText,
+    overflow: document.documentElement.scrollWidth - innerWidth,
+}); });</script>"""
+
+
+@pytest.fixture
+def browse(tmp_path):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("Chromium is not on PATH")
+
+    def look(page):
+        text = Path(page).read_text()
+        assert str(tmp_path) not in text and "<script" not in text
+        assert all(source.startswith("data:") for source in re.findall(r'(?:src|href)="(.*?)"', text))
+        # A script above the page's content security policy is not bound by it.
+        Path("probed.html").write_text(text.replace('<meta charset="utf-8">', '<meta charset="utf-8">' + PROBE))
+        flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
+        flags += ["--disable-component-update", "--disable-sync", f"--user-data-dir={tmp_path / 'profile'}"]
+        flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+        command = [chromium, *flags, "--window-size=600,900", "--dump-dom", (tmp_path / "probed.html").as_uri()]
+        dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+        seen = json.loads(unescape(re.search(r"<title>(.*?)</title>", dom, re.DOTALL)[1]))
+        assert all(seen["images"]) and seen["overflow"] <= 0
+        return seen
+
+    return look
+
+
+def test_a_confusion_report_shows_its_pictures_and_keeps_names_as_text(cirec, photos, browse):
+    (photos / "red").rename(photos / HOSTILE)
+    picture(70, TINTS["blue"]).save(photos / HOSTILE / "<b>.jpg")
+    with Index.create("db.sqlite", method="grid") as index:
+        index.add(photos)
+        index.write_page(index.experiments().confusion(), "page.html")
+    seen = browse("page.html")
+    assert len(seen["images"]) >= 2
+    assert f"{HOSTILE} taken for blue" in seen["text"] and f"{HOSTILE}/<b>.jpg" in seen["text"]
