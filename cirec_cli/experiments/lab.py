@@ -18,7 +18,7 @@ from cirec_cli.plugin.training import Training
 from cirec_cli.progress import track
 from cirec_cli.search.distances import distances
 from cirec_cli.signatures import method_files
-from cirec_cli.signatures.learning import FULL_SAMPLE, learn
+from cirec_cli.signatures.learning import Learner
 from cirec_cli.signatures.method import Method
 from cirec_cli.signatures.method_files import MethodLike, Named
 from cirec_cli.signatures.model import Model, Signing
@@ -63,7 +63,7 @@ class Lab:
         data = self.data
         rows = data.official[0] if rows is None and data.official else rows
         seen = data.sources() + data.unlabelled if rows is None else data.sources(rows)
-        return sources.sample(seen, self.seed, FULL_SAMPLE)
+        return sources.sample(seen, self.seed)
 
     def learning_note(self) -> str:
         seen = "the training split only" if self.data.official else "all images, as in the 2007 paper"
@@ -75,9 +75,10 @@ class Lab:
         if key not in self._models:
             model = self._stored_model(*key)
             if model is None:
-                model, unreadable = learn(method, sample, self.seed, self.workers)
-                if unreadable or model is None:
-                    raise _unreadable(unreadable[0])
+                learner = Learner(method, sample, self.seed, self.workers)
+                model = learner.learn()
+                if learner.unreadable or model is None:
+                    raise _unreadable(learner.unreadable[0])
             self._models[key] = model
         return self._models[key]
 
@@ -86,7 +87,8 @@ class Lab:
         store, ids = self.store, [image.id for image in self.data.images]
         with store.db.snapshot():
             for record in store.models.all():
-                if (record.seed, record.sample) == (self.seed, sample) and not stored.difference(record, method):
+                same_sample = (record.seed, record.sample) == (self.seed, sample) or not method.learns
+                if record.learned_from and same_sample and not stored.difference(record, method):
                     model, gallery = stored.load_model(store, record), store.signatures.gallery(record.id)
                     if len(rows := gallery.positions(ids)) == len(ids):
                         self._signatures[model] = gallery.vectors[rows]

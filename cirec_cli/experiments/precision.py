@@ -62,7 +62,7 @@ def measure(lab: Lab, name: str, model: Model, tops: Sequence[int], include_quer
         found = []
         for query in range(first, min(first + _QUERIES_AT_A_TIME, len(data))):
             (classes,) = has[:, query].nonzero()
-            order = ranker.rank(signatures[query], len(data), [query]).positions
+            order = ranker.rank(signatures[query : query + 1], len(data), [query]).positions
             right = has[classes].take(order, axis=1)
             each = [
                 (int(n), _scores(hits, tops, include_query))

@@ -11,10 +11,9 @@ from cirec_cli.experiments import classification, precision, published
 from cirec_cli.experiments.lab import LEAVE_ONE_OUT, Lab
 from cirec_cli.experiments.results import Measure, Result
 from cirec_cli.plugin.kinds import Classifier
-from cirec_cli.plugin.regions import Array
 from cirec_cli.progress import track
 from cirec_cli.signatures.codebook import learn_codebook
-from cirec_cli.signatures.learning import region_vectors
+from cirec_cli.signatures.learning import Learner, RegionSample
 from cirec_cli.signatures.method import Channel, Method
 from cirec_cli.signatures.method_files import Named
 from cirec_cli.threads import in_parallel
@@ -88,10 +87,10 @@ def doubling(lab: Lab, methods: Sequence[Named], sizes: Sequence[int]) -> Result
     for named in methods:
         for size in sizes:
             _varied(named, "words", size)
-        for owner, vectors in region_vectors(named.method, lab.sample(), lab.seed, lab.workers, []).items():
+        for owner, regions in Learner(named.method, lab.sample(), lab.seed, lab.workers).regions().items():
             channel = named.method.channels[owner]
             if channel.words:
-                errors = _errors(channel, vectors, sizes, lab.seed)
+                errors = _errors(channel, regions, sizes, lab.seed)
                 drops = -np.diff([1, *errors])
                 stop = next((n for n, drop in enumerate(drops) if drop < _LEVELLED_OFF), len(sizes) - 1)
                 name = f"{owner + 1} {channel.descriptor.name}"
@@ -107,9 +106,9 @@ def doubling(lab: Lab, methods: Sequence[Named], sizes: Sequence[int]) -> Result
     return result
 
 
-def _errors(channel: Channel, vectors: Array, sizes: Sequence[int], seed: int) -> list[float]:
+def _errors(channel: Channel, regions: RegionSample, sizes: Sequence[int], seed: int) -> list[float]:
     def error(size: int) -> float:
-        return float(learn_codebook(replace(channel, words=size), vectors, seed).error)
+        return float(learn_codebook(replace(channel, words=size), *regions, seed).error)
 
     whole, *errors = track(in_parallel(error, [1, *sizes], "sklearn.cluster"), channel.descriptor.name, len(sizes) + 1)
     return [each / (whole or 1) for each in errors]

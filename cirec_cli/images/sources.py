@@ -10,6 +10,9 @@ import numpy as np
 from cirec_cli.errors import CirecError, ImageError
 from cirec_cli.images.loader import WORKING_AREA, Picture, load, open_regular, reason
 
+FULL_SAMPLE = 2500
+"""The most images that a method learns from."""
+
 
 def digest_of(path: str) -> bytes:
     """The content hash: the first 16 bytes of the file's SHA-256."""
@@ -52,7 +55,7 @@ class Source(NamedTuple):
         return np.random.default_rng([seed, int.from_bytes(self.digest)])
 
 
-def sample(sources: Iterable[Source], seed: int, size: int) -> list[Source]:
+def sample(sources: Iterable[Source], seed: int, size: int = FULL_SAMPLE) -> list[Source]:
     """Up to `size` different images, in a random order that depends on the seed and their content alone."""
     prefix = f"{seed}:".encode()
     drawn: dict[bytes, Source] = {}

@@ -7,12 +7,11 @@ import numpy as np
 
 from cirec_cli.errors import CirecError, ImageError
 from cirec_cli.images import sources
-from cirec_cli.images.sources import Source
+from cirec_cli.images.sources import FULL_SAMPLE, Source
 from cirec_cli.indexing import stored
 from cirec_cli.indexing.saving import saving
 from cirec_cli.plugin.regions import Array
 from cirec_cli.progress import counted, log, task
-from cirec_cli.signatures.learning import FULL_SAMPLE, learn
 from cirec_cli.signatures.method_files import Named
 from cirec_cli.signatures.model import Signed, Signing
 from cirec_cli.store import Store
@@ -41,7 +40,9 @@ class NothingReadableError(CirecError):
 
 def is_young(store: Store, record: ModelRecord) -> bool:
     """Whether the model may still relearn by itself. In an emptied index, nothing depends on the old one."""
-    return record.learned_from < FULL_SAMPLE or not store.signatures.count(record.id)
+    if not store.signatures.count(record.id):
+        return True
+    return record.learned_from < FULL_SAMPLE and stored.method_of(record).learns
 
 
 def is_due(store: Store, record: ModelRecord, arriving: int = 0) -> bool:
@@ -72,7 +73,7 @@ def train(
     default = default or named.name == store.models.default_name()
     needed = store.images.ids() if default else store.signatures.ids(old.id) if old else np.empty(0, np.int64)
     absent: dict[int, str] = {}
-    sample = sources.sample(itertools.chain(_present(store, absent), arriving), seed, FULL_SAMPLE)
+    sample = sources.sample(itertools.chain(_present(store, absent), arriving), seed)
     _require_none(absent, needed)
 
     record = _learned(store, named, seed, sample, workers)
@@ -107,12 +108,16 @@ def _learned(store: Store, named: Named, seed: int, sample: Sequence[Source], wo
         if store.images.count():
             raise NothingReadableError([])
         return store.models.stage(stored.describing(named, seed), None)
-    model, unreadable = learn(named.method, sample, seed, workers)
+    from cirec_cli.signatures.learning import Learner
+
+    learner = Learner(named.method, sample, seed, workers)
+    model, unreadable = learner.learn(), learner.unreadable
     if model is None:
         raise NothingReadableError(unreadable)
     # A few broken files do not keep a full sample from counting as one.
     size = len(sample) if len(unreadable) < len(sample) / 100 else len(sample) - len(unreadable)
-    log.info("The method %s learned from %s.", named.name, counted(len(sample) - len(unreadable), "image"))
+    if named.method.learns:
+        log.info("The method %s learned from %s.", named.name, counted(len(sample) - len(unreadable), "image"))
     return store.models.stage(stored.describing(named, seed, fingerprint, size), model.arrays())
 
 

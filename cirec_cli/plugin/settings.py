@@ -87,6 +87,8 @@ def _checked(value: Any, hint: Any, where: str) -> Any:
         raise MethodError(f"{where} is declared as {hint}; use bool, int, float, str, a Literal or a tuple of one.")
     if type(value) is hint or (hint is float and type(value) is int):
         return hint(value)
+    if hint is int and type(value) is str and value.isdecimal():
+        return int(value)
     if hint is int and type(value) is float and value.is_integer():
         return int(value)
     raise MethodError(f"{where} must be {_TYPE_NAMES[hint]}, not {value!r}.")

@@ -207,7 +207,9 @@ def _sweep(result: Result) -> Iterator[Table]:
         if accuracies := [row for row in rows if row.classifier]:
             yield _pivot(
                 f"{title}: accuracy (%)",
-                "", accuracies, _classifier_column,
+                "",
+                accuracies,
+                _classifier_column,
                 lambda row: str(row.setting),
                 best=True,
             )

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 from typing import TextIO
 
-from cirec_cli.reports.report import Marked, Report, Row, Table
+from cirec_cli.reports.report import Report, Row
 from cirec_cli.reports.text import for_spreadsheet, one_line, printable
 
 

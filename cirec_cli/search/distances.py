@@ -1,45 +1,90 @@
 """Distances between signatures."""
 
 import zlib
-from typing import Literal
+from functools import cached_property
+from typing import Any, Literal
 
 import cv2
+import numkong
 import numpy as np
 
 from cirec_cli.plugin.regions import Array
 
 Distance = Literal["l1", "cosine"]
+_SCANS_BEFORE_PACKING = 4
+
+
+class Scanner:
+    """Distances from queries to every row of one gallery. Cosine distance is 1 minus the cosine, from 0 to 2."""
+
+    def __init__(self, kind: Distance, gallery: Array) -> None:
+        self._kind, self._gallery = kind, np.ascontiguousarray(gallery)
+        self._scans = 0
+
+    def __call__(self, queries: Array) -> Array:
+        """A float32 matrix with a row for each query. Queries have the gallery's type."""
+        gallery, queries = self._gallery, np.ascontiguousarray(queries, self._gallery.dtype)
+        if not len(queries) or not len(gallery):
+            return np.zeros((len(queries), len(gallery)), np.float32)
+        if self._kind == "l1":
+            # From Python, OpenCV gives only the K nearest. Each gallery row's nearest among one query is that query.
+            columns = [
+                cv2.batchDistance(gallery, one[None], cv2.CV_32F, normType=cv2.NORM_L1, K=1)[0] for one in queries
+            ]
+            return np.hstack(columns).T
+        result: Array = self._products(queries).astype(np.float32, copy=False)
+        result *= self._inverse_norms
+        result *= -_inverse_norms(queries)[:, None]
+        result += 1
+        return result
+
+    def _products(self, queries: Array) -> Array:
+        if queries.dtype != np.int8:
+            products: Array = queries @ self._gallery.T
+            return products
+        # Packing takes as long as seven plain scans and halves each later one. The sums are exact either way.
+        self._scans += len(queries)
+        if self._scans > _SCANS_BEFORE_PACKING:
+            return np.asarray(numkong.dots_packed(queries, self._packed))
+        return np.asarray(numkong.cdist(queries, self._gallery, "dot", out_dtype="float64")).reshape(len(queries), -1)
+
+    @cached_property
+    def _packed(self) -> Any:
+        return numkong.dots_pack(self._gallery, dtype="int8")
+
+    @cached_property
+    def _inverse_norms(self) -> Array:
+        return _inverse_norms(self._gallery)
+
+
+def _inverse_norms(rows: Array) -> Array:
+    squares = np.asarray(numkong.dot(rows, rows), np.float32).reshape(-1)
+    inverse: Array = 1 / np.sqrt(np.maximum(squares, 1e-24))
+    return inverse
 
 
 def distances(kind: Distance, queries: Array, gallery: Array) -> Array:
-    """A float32 matrix with a row for each query. Cosine distance is 1 minus the cosine, from 0 to 2."""
-    if not len(queries) or not len(gallery):
-        return np.zeros((len(queries), len(gallery)), np.float32)
-    queries, gallery = queries.astype(np.float32, copy=False), gallery.astype(np.float32, copy=False)
-    if kind == "l1":
-        # From Python, OpenCV gives only the K nearest. Each gallery row's nearest among one query is that query.
-        rows = [cv2.batchDistance(gallery, query[None], cv2.CV_32F, normType=cv2.NORM_L1, K=1)[0] for query in queries]
-        return np.hstack(rows).T
-    norms = [np.maximum(np.sqrt(np.einsum("ij,ij->i", side, side)), 1e-12) for side in (queries, gallery)]
-    result: Array = np.maximum(0, 1 - queries @ gallery.T / np.outer(*norms))
-    return result
+    return Scanner(kind, gallery)(queries)
 
 
 def nearest(values: Array, count: int, signatures: Array) -> Array:
-    """The positions of the `count` smallest values, smallest first.
+    """The positions of the `count` smallest finite values, smallest first.
 
     Ties are settled by the signatures, so that the order in which images were added does not show.
     """
-    if count < len(values):
-        (close,) = np.nonzero(values <= np.partition(values, count - 1)[count - 1])
-        order: Array = close[np.argsort(values[close])]
-    else:
-        order = np.argsort(values)
+    close = None
+    if 0 < count < len(values):
+        # The count-th smallest of every so many values bounds the answer, and spares partitioning them all.
+        step = max(1, int((len(values) / count) ** 0.5) // 4)
+        (close,) = np.nonzero(values <= np.partition(values[::step], count - 1)[count - 1])
+        close = close[values[close] <= np.partition(values[close], count - 1)[count - 1]]
+    order: Array = np.argsort(values) if close is None else close[np.argsort(values[close])]
     ranked = values[order]
-    equal = ranked[1:] == ranked[:-1]
+    order = order[: np.searchsorted(ranked, np.inf)]
+    equal = ranked[1 : len(order)] == ranked[: len(order)][:-1]
     if equal.any():
         (places,) = np.nonzero(np.append(equal, False) | np.append(False, equal))
         tied = order[places]
-        checksums = [zlib.crc32(signatures[row].tobytes()) for row in tied]
+        checksums = np.array([zlib.crc32(signatures[row].tobytes()) for row in tied])
         order[places] = tied[np.lexsort((tied, checksums, values[tied]))]
     return order[:count]

@@ -6,8 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from cirec_cli.plugin.regions import Array
-from cirec_cli.search.distances import distances, nearest
-from cirec_cli.signatures.method import Method
+from cirec_cli.search.diffusion import diffusion_distances
+from cirec_cli.search.distances import Scanner, nearest
+from cirec_cli.signatures.method import Method, Reranking
+from cirec_cli.signatures.model import quantised
+
+_FEWEST_TO_RERANK = 30
+_COPY_DISTANCE, _COPY_RATIO, _COPY_RIVALS = 0.05, 0.6, 20
+_UNWANTED_WEIGHT = 0.75
 
 
 class Ranking(NamedTuple):
@@ -21,12 +27,54 @@ class Ranker:
     """Ranks the rows of one gallery. It can be used from several threads."""
 
     def __init__(self, method: Method, gallery: Array) -> None:
-        self._method, self._gallery = method, gallery
+        self._settings, self._gallery = method.rerank, gallery
+        self._scanner = Scanner(method.distance, gallery)
 
-    def rank(self, query: Array, top: int, without: Sequence[int] | Array = ()) -> Ranking:
-        """The best `top` rows, leaving out those in `without`."""
-        scan = distances(self._method.distance, query[None], self._gallery)[0]
-        scan[np.asarray(without, np.intp)] = np.inf
-        order = nearest(scan, top, self._gallery)
-        order = order[np.isfinite(scan[order])]
-        return Ranking(order, scan[order])
+    def rank(
+        self, examples: Array, top: int, without: Sequence[int] | Array = (), unwanted: Array | None = None
+    ) -> Ranking:
+        """The best `top` rows for one or more examples, leaving out the rows in `without`.
+
+        `top` only cuts the ranking short; it never changes the order.
+        """
+        without = np.asarray(without, np.intp)
+        scores = self._scan(examples, without)
+        if self._settings and len(scores) - len(without) >= _FEWEST_TO_RERANK:
+            scores = self._reranked(self._settings, examples, scores, without)
+        if unwanted is not None and len(unwanted) and len(scores):
+            apart = self._scanner(unwanted).min(axis=0)
+            scores += _UNWANTED_WEIGHT * (apart.max() - apart)
+        order = nearest(scores, top, self._gallery)
+        return Ranking(order, np.where(scores[order] < 1e-6, 0, scores[order]))  # a copy's cosine is 1 only to rounding
+
+    def _scan(self, examples: Array, without: Array) -> Array:
+        rows = self._scanner(examples)
+        scores: Array = rows[0] if len(rows) == 1 else rows.mean(axis=0)
+        scores[without] = np.inf
+        return scores
+
+    def _reranked(self, settings: Reranking, examples: Array, plain: Array, without: Array) -> Array:
+        """Close copies keep their cosine distance. All others start from the nearest other's, and add a second one."""
+        gallery, available = self._gallery, len(plain) - len(without)
+        best = nearest(plain, max(settings.shortlist, settings.expand, _COPY_RIVALS), gallery)
+        copies = best[plain[best] < max(_COPY_DISTANCE, _COPY_RATIO * np.median(plain[best[:_COPY_RIVALS]]))]
+        start = plain[best[min(len(copies), len(best) - 1)]]
+
+        # In a small gallery, twenty neighbours would be mostly strangers.
+        query = _units(_units(examples).mean(axis=0, keepdims=True))
+        expanded = query[0] + _units(gallery[best[: min(settings.expand, available // 10)]]).sum(axis=0)
+        scores = self._scan((quantised(expanded) if gallery.dtype == np.int8 else expanded)[None], without)
+        shortlist = nearest(scores, settings.shortlist, gallery)
+        neighbours = min(settings.neighbours, available // 10, len(shortlist))
+        scores += start + 1.001
+        scores[shortlist] = start + diffusion_distances(
+            np.vstack([query, _units(gallery[shortlist])]), neighbours, settings.alpha
+        )
+        scores[copies] = plain[copies]
+        return scores
+
+
+def _units(rows: Array) -> Array:
+    rows = rows.astype(np.float32)
+    scaled: Array = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+    return scaled

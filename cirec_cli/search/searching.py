@@ -5,7 +5,6 @@ from pathlib import Path
 
 from cirec_cli.errors import CirecError
 from cirec_cli.images.loader import ImageLike
-from cirec_cli.search.ranking import Ranker
 from cirec_cli.search.view import View
 
 
@@ -28,7 +27,7 @@ def search(view: View, image: ImageLike, top: int) -> list[Hit]:
     if top < 1:
         raise CirecError(f"top must be 1 or more, not {top}.")
     query, gallery = view.query(image), view.gallery
-    ranking = Ranker(view.model.method, gallery.vectors).rank(query.signature, top, gallery.positions(query.itself))
+    ranking = view.ranker.rank(query.signature[None], top, gallery.positions(query.itself))
     ids = gallery.ids[ranking.positions].tolist()
     with view.store.db.snapshot():
         images, labels = view.store.images.get(ids), view.store.labels.of(ids)

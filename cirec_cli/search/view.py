@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from cirec_cli.errors import CirecError
@@ -9,6 +10,7 @@ from cirec_cli.images.loader import ImageLike, load
 from cirec_cli.images.sources import digest_of
 from cirec_cli.indexing import on_demand, stored
 from cirec_cli.plugin.regions import Array
+from cirec_cli.search.ranking import Ranker
 from cirec_cli.signatures.method_files import MethodLike
 from cirec_cli.signatures.model import Model
 from cirec_cli.store import Store
@@ -29,6 +31,10 @@ class View:
     record: ModelRecord
     model: Model
     gallery: Gallery
+
+    @cached_property
+    def ranker(self) -> Ranker:
+        return Ranker(self.model.method, self.gallery.vectors)
 
     def query(self, image: ImageLike) -> Query:
         known, itself = None, list[int]()

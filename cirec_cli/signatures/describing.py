@@ -1,12 +1,14 @@
 """From pixels to regions and their vectors."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from cirec_cli.plugin import contract
 from cirec_cli.plugin.kinds import Descriptor, Partitioner
 from cirec_cli.plugin.regions import Array, Pixels, Regions
 from cirec_cli.signatures.method import Method
+from cirec_cli.signatures.preparing import prepare
 
 
 class Described(NamedTuple):
@@ -16,9 +18,20 @@ class Described(NamedTuple):
     regions: Regions
     vectors: Array
 
+    def heights(self) -> Array:
+        """The regions' vertical positions, from -1 at the top to 1 at the bottom."""
+        return _heights(self.regions, self.image.shape[0])
+
+
+@lru_cache(maxsize=16)
+def _heights(regions: Regions, height: int) -> Array:
+    heights: Array = (2 * regions.boxes[:, 1] + regions.boxes[:, 3]) / height - 1
+    return heights.astype("float32")
+
 
 def describe(method: Method, images: Sequence[Pixels]) -> Iterator[list[Described]]:
     """For each image, what each channel sees."""
+    images = [prepare(method.prepare, image) for image in images]
     sources = list(dict.fromkeys(channel.source for channel in method.channels))
     numbers = [sources.index(channel.source) for channel in method.channels]
     together = {n: _describe(*source, images) for n, source in enumerate(sources) if _takes_many(source[1])}

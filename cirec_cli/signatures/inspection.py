@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from cirec_cli.plugin.regions import Array, Pixels
 from cirec_cli.signatures.describing import describe
+from cirec_cli.signatures.encodings import unfold
 from cirec_cli.signatures.model import Model
 
 
@@ -23,14 +24,12 @@ class ChannelView:
 
 def inspect(model: Model, image: Pixels) -> list[ChannelView]:
     (seen,) = describe(model.method, [image])
-    return [
-        ChannelView(
-            *(channel.descriptor.name, channel.partitioner.name, channel.encoding, channel.words),
-            *(described.image, described.regions.boxes),
-            codebook.words(codebook.points(channel, described)) if channel.words else None,
-            values,
-        )
-        for channel, codebook, described, values in zip(
-            model.method.channels, model.codebooks, seen, model.encode(seen), strict=True
-        )
-    ]
+    views = []
+    for channel, codebook, each, values in zip(
+        model.method.channels, model.codebooks, seen, model.encode(seen), strict=True
+    ):
+        words = codebook.words(codebook.points(channel, each.vectors, each.heights())) if channel.words else None
+        names = channel.descriptor.name, channel.partitioner.name, channel.encoding
+        values = unfold(values, channel.words) if channel.folded else values
+        views.append(ChannelView(*names, channel.words, each.image, each.regions.boxes, words, values))
+    return views

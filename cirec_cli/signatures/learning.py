@@ -4,7 +4,7 @@ import importlib
 import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,85 +13,153 @@ from cirec_cli.errors import ImageError
 from cirec_cli.images.loader import Picture
 from cirec_cli.images.sources import Source
 from cirec_cli.plugin import contract
-from cirec_cli.plugin.regions import Array
-from cirec_cli.progress import track
+from cirec_cli.plugin.kinds import Random
+from cirec_cli.plugin.regions import Array, Pixels
+from cirec_cli.progress import task, track
 from cirec_cli.signatures.codebook import Codebook, learn_codebook
-from cirec_cli.signatures.describing import describe
-from cirec_cli.signatures.method import Method
+from cirec_cli.signatures.describing import Described, describe
+from cirec_cli.signatures.editing import edited, synthetic
+from cirec_cli.signatures.method import Edit, Method
 from cirec_cli.signatures.model import Model
+from cirec_cli.signatures.projection import learn_projection
 from cirec_cli.threads import in_parallel
 from cirec_cli.workers.jobs import PictureJob, Result
 from cirec_cli.workers.pool import Workers
 
-FULL_SAMPLE = 2500
-"""The most images that a method learns from."""
 _CODEBOOK_IMAGES = 300
 _CODEBOOK_REGIONS = 24_000
 
 
-class Learned(NamedTuple):
-    """`model` is None if no image of the sample could be read."""
-
-    model: Model | None
-    unreadable: list[ImageError]
-
-
-def learn(method: Method, sample: Sequence[Source], seed: int, workers: Workers) -> Learned:
-    """`sample` comes from `images.sources.sample`, so the result depends on the seed and the images' content alone."""
-    unreadable: list[ImageError] = []
-    with ThreadPoolExecutor(1) as background:
-        background.submit(importlib.import_module, "sklearn.cluster")  # takes a second, while this process only waits
-        vectors = region_vectors(method, sample, seed, workers, unreadable)
-    if not vectors:
-        return Learned(None, unreadable)
-
-    def learn_one(owner: int) -> Codebook:
-        return learn_codebook(method.channels[owner], vectors[owner], seed)
-
-    learned = track(in_parallel(learn_one, vectors, "sklearn.cluster"), "Learning codebooks", len(vectors))
-    codebooks = dict(zip(vectors, learned, strict=True))
-    return Learned(Model(method, [codebooks[owner] for owner in method.owners()]), unreadable)
-
-
-def region_vectors(
-    method: Method, sample: Sequence[Source], seed: int, workers: Workers, unreadable: list[ImageError]
-) -> dict[int, Array]:
-    """For each channel that owns a codebook, the vectors of a bounded sample of regions."""
-    images = min(len(sample), _CODEBOOK_IMAGES)
-    job = _Sampling(method, math.ceil(_CODEBOOK_REGIONS / max(images, 1)), seed)
-    parts: dict[int, list[Array]] = {}
-    for drawn in track(_readable(job, sample, images, workers, unreadable), "Sampling regions", images):
-        for owner, vectors in drawn.items():
-            parts.setdefault(owner, []).append(vectors)
-            contract.check_length(method.channels[owner].descriptor, vectors, parts[owner][0].shape[1])
-    return {owner: np.concatenate(parts.pop(owner)) for owner in list(parts)}
-
-
-def _readable(
-    job: PictureJob[Result], sample: Sequence[Source], wanted: int, workers: Workers, unreadable: list[ImageError]
-) -> Iterator[Result]:
-    """The results for the first `wanted` images of the sample that can be read."""
-    while wanted and sample:
-        taken, sample = sample[:wanted], sample[wanted:]
-        for _, result in workers.map(job, taken, len(taken)):
-            if isinstance(result, ImageError):
-                unreadable.append(result)
-            else:
-                wanted -= 1
-                yield result
+class RegionSample(NamedTuple):
+    vectors: Array
+    heights: Array
 
 
 @dataclass
-class _Sampling(PictureJob[dict[int, Array]]):
+class Learner:
+    """`sample` comes from `images.sources.sample`, so the result depends on the seed and the images' content alone."""
+
+    method: Method
+    sample: Sequence[Source]
+    seed: int
+    workers: Workers
+    unreadable: list[ImageError] = field(default_factory=list)
+
+    def learn(self) -> Model | None:
+        """None if no image of the sample can be read."""
+        method = self.method
+        with ThreadPoolExecutor(1) as background:
+            background.submit(importlib.import_module, "sklearn.cluster")  # takes a second, while this process waits
+            regions = self.regions()
+        if not regions:
+            return None
+
+        def learn_one(owner: int) -> Codebook:
+            return learn_codebook(method.channels[owner], *regions.pop(owner), self.seed)
+
+        owners = list(regions)
+        learned = track(in_parallel(learn_one, owners, "sklearn.cluster"), "Learning codebooks", len(owners))
+        codebooks = dict(zip(owners, learned, strict=True))
+        model = Model(method, [codebooks[owner] for owner in method.owners], {})
+        return self._complete(model) if method.projection or any(c.normalise for c in method.channels) else model
+
+    def regions(self) -> dict[int, RegionSample]:
+        """For each channel that owns a codebook, a bounded sample of regions."""
+        method = self.method
+        images = min(len(self.sample), _CODEBOOK_IMAGES if method.learns else 1)
+        job = _Sampling(method, math.ceil(_CODEBOOK_REGIONS / max(images, method.padding, 1)), self.seed)
+        drawn = list(track(self._readable(job, images), "Sampling regions", images))
+        if not drawn:
+            return {}
+        drawn += [
+            job.draw(seen, np.random.default_rng(self.seed)) for seen in describe(method, self._padding(len(drawn)))
+        ]
+        for each in drawn:
+            for owner, (vectors, _) in each.items():
+                contract.check_length(method.channels[owner].descriptor, vectors, drawn[0][owner].vectors.shape[1])
+        return {
+            owner: RegionSample(*map(np.concatenate, zip(*(each.pop(owner) for each in drawn), strict=True)))
+            for owner in list(drawn[0])
+        }
+
+    def _padding(self, real: int) -> list[Pixels]:
+        """Made-up images to fill a small sample. Without them, one image's words would be all the world there is."""
+        return [synthetic(np.random.default_rng([self.seed, n])) for n in range(real, self.method.padding)]
+
+    def _complete(self, model: Model) -> Model | None:
+        """Learn the channels' means, and the projection if there are images enough."""
+        settings = self.method.projection
+        projecting = settings is not None and len(self.sample) > settings.dimensions
+        images = len(self.sample) if projecting else min(len(self.sample), _CODEBOOK_IMAGES)
+        job = _Encoding(model, settings.edits if settings and projecting else (), self.seed)
+        table, count, ends = np.empty(0), 0, np.empty(0, np.intp)
+        for versions in track(self._readable(job, images), "Encoding the sample", images):
+            if not count:  # one array for all: originals, and then copies
+                ends = np.cumsum([len(block) for block in versions[0]])
+                table = np.empty((len(versions), images, ends[-1]), np.float32)
+            table[:, count] = [np.concatenate(blocks) for blocks in versions]
+            count += 1
+        if not count:
+            return None
+        table = table[:, :count]
+
+        padding = [np.concatenate(blocks) for blocks in job.encode(self._padding(count))]
+        # Counting one more, empty block keeps a sample of one image from becoming all zeros.
+        mean = sum(padding, table[0].sum(axis=0)) / (count + len(padding) + 1)
+        means = enumerate(np.split(mean, ends[:-1]))
+        model = replace(model, means={n: part for n, part in means if self.method.channels[n].normalise})
+        if not (settings and projecting):
+            return model
+        with task("Learning the projection"):
+            for version, number in np.ndindex(table.shape[:2]):
+                table[version, number] = model.join(np.split(table[version, number], ends[:-1]))
+            table[1:] -= table[0]
+            changes = table[1] if len(table) > 1 else table[0, :0]
+            return replace(model, projection=learn_projection(settings, table[0], changes, self.seed))
+
+    def _readable(self, job: PictureJob[Result], wanted: int) -> Iterator[Result]:
+        """The results for the first `wanted` images of the sample that can be read."""
+        failed = {error.path for error in self.unreadable}
+        sample = [source for source in self.sample if source.path not in failed]
+        while wanted and sample:
+            taken, sample = sample[:wanted], sample[wanted:]
+            for _, result in self.workers.map(job, taken, len(taken)):
+                if isinstance(result, ImageError):
+                    self.unreadable.append(result)
+                else:
+                    wanted -= 1
+                    yield result
+
+
+@dataclass
+class _Sampling(PictureJob[dict[int, RegionSample]]):
     method: Method
     regions: int
     seed: int
 
-    def process(self, pictures: Sequence[Picture], sources: Sequence[Source]) -> list[dict[int, Array]]:
-        owners = sorted(set(self.method.owners()))
-        results = []
-        for source, seen in zip(sources, describe(self.method, [p.pixels for p in pictures]), strict=True):
-            random = source.random(self.seed)
-            vectors = {owner: seen[owner].vectors for owner in owners}
-            results.append({owner: v[random.permutation(len(v))[: self.regions]] for owner, v in vectors.items()})
-        return results
+    def process(self, pictures: Sequence[Picture], sources: Sequence[Source]) -> list[dict[int, RegionSample]]:
+        described = describe(self.method, [picture.pixels for picture in pictures])
+        return [self.draw(seen, source.random(self.seed)) for source, seen in zip(sources, described, strict=True)]
+
+    def draw(self, seen: Sequence[Described], random: Random) -> dict[int, RegionSample]:
+        rows = {n: random.permutation(len(seen[n].vectors))[: self.regions] for n in sorted(set(self.method.owners))}
+        return {n: RegionSample(seen[n].vectors[some], seen[n].heights()[some]) for n, some in rows.items()}
+
+
+@dataclass
+class _Encoding(PictureJob[list[list[Array]]]):
+    """The blocks of each image, followed by those of one edited copy if there are edits."""
+
+    model: Model
+    edits: Sequence[Edit]
+    seed: int
+
+    def process(self, pictures: Sequence[Picture], sources: Sequence[Source]) -> list[list[list[Array]]]:
+        versions = [[picture.pixels for picture in pictures]]
+        if self.edits:
+            pairs = zip(pictures, sources, strict=True)
+            versions.append([edited(picture.pixels, self.edits, source.random(self.seed)) for picture, source in pairs])
+        return list(map(list, zip(*map(self.encode, versions), strict=True)))
+
+    def encode(self, images: Sequence[Pixels]) -> list[list[Array]]:
+        return [self.model.encode(seen) for seen in describe(self.model.method, images)]

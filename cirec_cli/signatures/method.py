@@ -1,26 +1,45 @@
-"""A method: the recipe that turns an image into a signature, as data."""
+"""A method: the recipe that turns an image into a signature, as data. docs/methods.md explains each key."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import field
-from typing import Annotated, Any, Literal, Self
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self, TypeVar, cast
 
 from cirec_cli.errors import MethodError, PluginError
-from cirec_cli.plugin.kinds import Descriptor, Partitioner
+from cirec_cli.plugin.kinds import Descriptor, Distortion, Partitioner, Plugin
 from cirec_cli.plugin.registry import registry
 from cirec_cli.plugin.settings import Range, Settings
 
-MAX_CHANNELS = 64
-_MAX_CORRELOGRAM_WORDS = 256
+T = TypeVar("T")
+_MOST_TABLES = 64
+_MOST_CORRELOGRAM_WORDS = 256
+
+
+class Preparation(Settings):
+    """What is done to an image at the working scale, before it is partitioned."""
+
+    size: Annotated[int, Range(0, 1536)] = 0
+    brightness: bool = False
+
+    def __post_init__(self) -> None:
+        if 0 < self.size < 48:
+            raise ValueError("size must be 48 or more, or 0 for the working scale.")
 
 
 class Channel(Settings):
-    """One part of a signature. docs/methods.md explains each key."""
+    """One part of a signature."""
 
     partitioner: Partitioner
     descriptor: Descriptor
     scaling: Literal["none", "standard"] = "none"
+    reduce: Annotated[int, Range(0, 1024)] = 0
+    position: Annotated[float, Range(0, 1000)] = 0.0
     words: Annotated[int, Range(0, 4096)] = 0
-    encoding: Literal["correlogram", "histogram", "raw"] = "correlogram"
+    softness: Annotated[float, Range(0, 100)] = 0.0
+    encoding: Literal["correlogram", "histogram", "residuals", "raw"] = "correlogram"
+    folded: bool = False
+    power: Annotated[float, Range(0.05, 2)] = 1.0
+    normalise: bool = False
     weight: Annotated[float, Range(0.001, 1000)] = 1.0
 
     def __post_init__(self) -> None:
@@ -28,17 +47,14 @@ class Channel(Settings):
             raise ValueError("the encoding 'raw' uses no codebook, so leave out the key 'words'.")
         if self.encoding != "raw" and not self.words:
             raise ValueError(f"the encoding {self.encoding!r} needs the key 'words', the size of its codebook.")
-        if self.encoding == "correlogram" and self.words > _MAX_CORRELOGRAM_WORDS:
-            raise ValueError(f"words must be from 1 to {_MAX_CORRELOGRAM_WORDS} for a correlogram.")
+        if self.encoding == "correlogram" and self.words > _MOST_CORRELOGRAM_WORDS:
+            raise ValueError(f"words must be from 1 to {_MOST_CORRELOGRAM_WORDS} for a correlogram.")
+        if self.folded and self.encoding != "correlogram":
+            raise ValueError("only a correlogram can be folded.")
 
     @classmethod
     def parse(cls, table: object, where: str) -> Self:
-        plugins = {
-            base.kind: registry().create(base, table[base.kind], f"{where}, {base.kind}")
-            for base in (Partitioner, Descriptor)
-            if isinstance(table, Mapping) and base.kind in table
-        }
-        return cls.from_table(table, where, **plugins)
+        return cls.from_table(table, where, **_plugins(table, where, Partitioner, Descriptor))
 
     @property
     def source(self) -> tuple[Partitioner, Descriptor]:
@@ -47,8 +63,53 @@ class Channel(Settings):
 
     @property
     def codebook(self) -> tuple[object, ...]:
-        """Channels for which this is the same share their codebook."""
-        return *self.source, self.scaling, self.words
+        """Channels for which this is the same share their codebook and their regions' words."""
+        return *self.source, self.scaling, self.reduce, self.position, self.words, self.softness
+
+
+class Edit(Settings):
+    """A distortion that the projection learns to ignore."""
+
+    distortion: Distortion
+    low: float
+    high: float
+    chance: Annotated[float, Range(0.001, 1)] = 1.0
+
+    def __post_init__(self) -> None:
+        least, most = self.distortion.levels
+        if not least <= self.low <= self.high <= most:
+            raise ValueError(f"low and high must be in that order, and from {least:g} to {most:g}.")
+
+    @classmethod
+    def parse(cls, table: object, where: str) -> Self:
+        return cls.from_table(table, where, **_plugins(table, where, Distortion))
+
+
+class Projection(Settings):
+    """A learned linear map from the joined channels to a short signature."""
+
+    dimensions: Annotated[int, Range(2, 1024)] = 128
+    spare: Annotated[int, Range(0, 1023)] = 0
+    components: Annotated[int, Range(2, 2048)] = 384
+    damping: Annotated[float, Range(0.001, 1000)] = 3.0
+    edits: tuple[Edit, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.spare < self.dimensions <= self.components:
+            raise ValueError("dimensions must be more than spare, and no more than components.")
+
+    @classmethod
+    def parse(cls, table: object, where: str) -> Self:
+        return cls.from_table(table, where, **_tables(table, "edits", Edit.parse, where, fewest=0))
+
+
+class Reranking(Settings):
+    """Reordering the best results by how they hang together."""
+
+    expand: Annotated[int, Range(0, 200)] = 20
+    shortlist: Annotated[int, Range(2, 2000)] = 300
+    neighbours: Annotated[int, Range(1, 200)] = 20
+    alpha: Annotated[float, Range(0, 0.999)] = 0.95
 
 
 class Method(Settings):
@@ -56,28 +117,44 @@ class Method(Settings):
 
     description: str = field(default="", compare=False)
     distance: Literal["l1", "cosine"] = "l1"
+    signature: Literal["float32", "int8"] = "float32"
+    padding: Annotated[int, Range(0, 100)] = 0
+    prepare: Preparation | None = None
     channels: tuple[Channel, ...]
+    projection: Projection | None = None
+    rerank: Reranking | None = None
+
+    def __post_init__(self) -> None:
+        if self.distance != "cosine" and (self.signature == "int8" or self.rerank):
+            raise ValueError('[rerank] and signature = "int8" both need distance = "cosine".')
 
     @classmethod
     def parse(cls, table: Mapping[str, Any], where: str) -> Self:
-        built: dict[str, object] = {}
-        if "channels" in table:
-            channels = table["channels"]
-            if not isinstance(channels, list) or not 0 < len(channels) <= MAX_CHANNELS:
-                raise MethodError(f"{where}: channels must be 1 to {MAX_CHANNELS} tables, each headed [[channels]].")
-            built["channels"] = tuple(
-                Channel.parse(item, f"{where}, channel {n}") for n, item in enumerate(channels, 1)
-            )
-        return cls.from_table(table, where, **built)
+        sections: dict[str, Callable[[object, str], object]]
+        sections = {"prepare": Preparation.from_table, "projection": Projection.parse, "rerank": Reranking.from_table}
+        built = {key: parse(table[key], f"{where}, [{key}]") for key, parse in sections.items() if key in table}
+        return cls.from_table(table, where, **built, **_tables(table, "channels", Channel.parse, where, fewest=1))
+
+    @property
+    def learns(self) -> bool:
+        """Whether signatures depend on the sample at all."""
+        adapts = (each.words or each.reduce or each.normalise or each.scaling != "none" for each in self.channels)
+        return self.projection is not None or any(adapts)
+
+    def _edits(self) -> tuple[Edit, ...]:
+        return self.projection.edits if self.projection else ()
 
     def versions(self) -> dict[str, str]:
         """With the settings, these make up the method's identity."""
-        return {f"{plugin.kind} {plugin.name}": plugin.version for c in self.channels for plugin in c.source}
+        plugins: list[Plugin] = [plugin for channel in self.channels for plugin in channel.source]
+        plugins += [edit.distortion for edit in self._edits()]
+        return {f"{plugin.kind} {plugin.name}": plugin.version for plugin in plugins}
 
     def distortions_met(self) -> list[str]:
         """The distortions that the method applies to its sample while it learns."""
-        return []
+        return list(dict.fromkeys(edit.distortion.name for edit in self._edits()))
 
+    @cached_property
     def owners(self) -> list[int]:
         """For each channel, the number of the first channel that has the same codebook."""
         keys = [channel.codebook for channel in self.channels]
@@ -87,13 +164,27 @@ class Method(Settings):
         return _rebuild, (self.table(), self.versions())
 
 
+def _plugins(table: object, where: str, *bases: type[Plugin]) -> dict[str, Plugin]:
+    present = [base for base in bases if isinstance(table, Mapping) and base.kind in table]
+    return {
+        base.kind: registry().create(base, cast(Any, table)[base.kind], f"{where}, {base.kind}") for base in present
+    }
+
+
+def _tables(
+    table: object, key: str, parse: Callable[[object, str], T], where: str, fewest: int
+) -> dict[str, tuple[T, ...]]:
+    if not (isinstance(table, Mapping) and key in table):
+        return {}
+    if not isinstance(table[key], list) or not fewest <= len(table[key]) <= _MOST_TABLES:
+        raise MethodError(f"{where}: {key} must be a list of {fewest} to {_MOST_TABLES} tables, such as [[{key}]].")
+    return {key: tuple(parse(item, f"{where}, {key[:-1]} {n}") for n, item in enumerate(table[key], 1))}
+
+
 def changed_versions(before: Mapping[str, str], now: Mapping[str, str]) -> str:
     """The differences in words; empty if there are none."""
-    return "; ".join(
-        f"the {key} is version {now.get(key)}, not {version}"
-        for key, version in before.items()
-        if now.get(key) != version
-    )
+    changed = [key for key in before if now.get(key) != before[key]]
+    return "; ".join(f"the {key} is version {now.get(key)}, not {before[key]}" for key in changed)
 
 
 def _rebuild(table: dict[str, Any], versions: dict[str, str]) -> Method:

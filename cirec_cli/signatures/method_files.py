@@ -10,7 +10,7 @@ from cirec_cli.plugin.contract import blaming
 from cirec_cli.plugin.registry import registry
 from cirec_cli.signatures.method import Method
 
-DEFAULT_METHOD = "grid"
+DEFAULT_METHOD = "fusion"
 _MAX_BYTES = 1 << 20
 
 MethodLike = str | os.PathLike[str]

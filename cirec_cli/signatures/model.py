@@ -9,57 +9,111 @@ import numpy as np
 from cirec_cli.errors import MethodError
 from cirec_cli.images.loader import Picture
 from cirec_cli.images.sources import Source
+from cirec_cli.plugin import contract
 from cirec_cli.plugin.regions import Array, Pixels
 from cirec_cli.signatures import encodings
 from cirec_cli.signatures.codebook import Codebook
 from cirec_cli.signatures.describing import Described, describe
-from cirec_cli.signatures.method import Method
+from cirec_cli.signatures.method import Channel, Method
 from cirec_cli.workers.jobs import PictureJob
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`codebooks` has one for each channel."""
+    """An image is `encode`d to a block for each channel, the blocks are `join`ed, and the result is `finish`ed.
+
+    `codebooks` has one for each channel, and `means` the mean block of each channel that is normalised. Without a
+    `projection` matrix, the signature is the joined blocks.
+    """
 
     method: Method
     codebooks: Sequence[Codebook]
+    means: Mapping[int, Array]
+    projection: Array | None = None
 
     def sign(self, images: Sequence[Pixels]) -> Array:
         """A row for each image."""
-        signatures = np.stack([np.concatenate(self.encode(seen)) for seen in describe(self.method, images)])
-        if not np.isfinite(signatures).all():
-            raise MethodError("A signature overflowed. Make the method's descriptors return smaller numbers.")
-        return signatures
+        return np.stack([self.finish(self.join(self.encode(seen))) for seen in describe(self.method, images)])
 
     def encode(self, seen: Sequence[Described]) -> list[Array]:
-        """Each channel's part of one image's signature."""
+        assigned: dict[int, tuple[Array, Array]] = {}
         blocks = []
-        for channel, codebook, described in zip(self.method.channels, self.codebooks, seen, strict=True):
-            points = codebook.points(channel, described)
-            if channel.encoding == "raw":
-                block = points.mean(axis=0)
-            elif channel.encoding == "histogram":
-                block = encodings.histogram(codebook.words(points), channel.words)
-            else:
-                block = encodings.correlogram(codebook.words(points), described.regions, channel.words)
-            blocks.append((block * channel.weight).astype(np.float32))
+        for channel, owner, described in zip(self.method.channels, self.method.owners, seen, strict=True):
+            if owner not in assigned:
+                assigned[owner] = self._assign(owner, described)
+            block = _encoded(channel, self.codebooks[owner], described, *assigned[owner]).astype(np.float32, copy=False)
+            if channel.power != 1:
+                block = np.copysign(abs(block) ** channel.power, block)
+            blocks.append(unit(block) if channel.normalise else block)
         return blocks
+
+    def _assign(self, number: int, seen: Described) -> tuple[Array, Array]:
+        """The regions' points, and their words."""
+        channel, codebook = self.method.channels[number], self.codebooks[number]
+        contract.check_length(channel.descriptor, seen.vectors, len(codebook.mean))
+        points = codebook.points(channel, seen.vectors, seen.heights())
+        if not channel.words:
+            return points, points[:, :0]
+        return points, codebook.memberships(points, channel.softness) if channel.softness else codebook.words(points)
+
+    def weigh(self, blocks: Sequence[Array]) -> list[Array]:
+        """Each channel's part of the joined vector."""
+        return [
+            (unit(block - self.means[number]) if number in self.means else block) * channel.weight
+            for number, (channel, block) in enumerate(zip(self.method.channels, blocks, strict=True))
+        ]
+
+    def join(self, blocks: Sequence[Array]) -> Array:
+        return np.concatenate(self.weigh(blocks))
+
+    def finish(self, joined: Array) -> Array:
+        # One image at a time: a matrix product over a batch would round differently for each size of batch.
+        signature = joined if self.projection is None else self.projection @ joined
+        if not np.isfinite(signature).all():
+            raise MethodError("A signature overflowed. Make the method's descriptors return smaller numbers.")
+        return quantised(signature) if self.method.signature == "int8" else signature
 
     def arrays(self) -> dict[str, Array]:
         """What has been learned, as plain arrays."""
-        return {
+        arrays = {
             f"channel{owner}.{field.name}": getattr(self.codebooks[owner], field.name)
-            for owner in self.method.owners()
+            for owner in self.method.owners
             for field in fields(Codebook)
         }
+        arrays |= {f"channel{number}.block": mean for number, mean in self.means.items()}
+        return arrays if self.projection is None else arrays | {"projection": self.projection}
 
     @classmethod
     def from_arrays(cls, method: Method, arrays: Mapping[str, Array]) -> Self:
         codebooks = {
             owner: Codebook(**{field.name: arrays[f"channel{owner}.{field.name}"] for field in fields(Codebook)})
-            for owner in method.owners()
+            for owner in method.owners
         }
-        return cls(method, [codebooks[owner] for owner in method.owners()])
+        means = {n: arrays[f"channel{n}.block"] for n, channel in enumerate(method.channels) if channel.normalise}
+        return cls(method, [codebooks[owner] for owner in method.owners], means, arrays.get("projection"))
+
+
+def _encoded(channel: Channel, codebook: Codebook, seen: Described, points: Array, words: Array) -> Array:
+    if channel.encoding == "correlogram":
+        matrix = encodings.correlogram(words, seen.regions, channel.words)
+        return encodings.fold(matrix) if channel.folded else matrix
+    if channel.encoding == "histogram":
+        return encodings.histogram(words, channel.words)
+    if channel.encoding == "residuals":
+        return encodings.residuals(words, points, codebook)
+    mean: Array = points.mean(axis=0)
+    return mean
+
+
+def unit(vector: Array) -> Array:
+    scaled: Array = vector / max(float(vector @ vector) ** 0.5, 1e-12)
+    return scaled
+
+
+def quantised(vector: Array) -> Array:
+    """The same direction in int8, using its whole range."""
+    whole: Array = np.rint(vector * (127 / max(float(abs(vector).max()), 1e-30))).astype(np.int8)
+    return whole
 
 
 class Signed(NamedTuple):

@@ -16,6 +16,11 @@ def channels(image: Pixels) -> tuple[Array, Array, Array]:
 
 
 @once_per_image
+def grey(image: Pixels) -> Array:
+    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+
+@once_per_image
 def extremes(image: Pixels) -> tuple[Array, Array]:
     """Max and Min: the largest and the smallest of R, G and B."""
     red, green, blue = channels(image)

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from cirec_cli.plugin import Array, Partitioner, Pixels, hookimpl, once_per_image
+from cirec_plugins import planes
 from cirec_plugins.patches import SalientPatches
 
 
@@ -17,7 +18,7 @@ class Sift(SalientPatches):
 
 @once_per_image
 def _detect(image: Pixels) -> Array:
-    found = cv2.SIFT.create().detect(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
+    found = cv2.SIFT.create().detect(planes.grey(image))
     # OpenCV's size is twice the scale, and it repeats a point for each of its orientations.
     return np.unique(np.reshape([(*point.pt, point.size / 2, point.response) for point in found], (-1, 4)), axis=0)
 

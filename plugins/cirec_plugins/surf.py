@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from cirec_cli.plugin import Array, Partitioner, Pixels, Range, hookimpl, once_per_image
+from cirec_plugins import planes
 from cirec_plugins.patches import SalientPatches
 
 # Each octave's sampling step, and its four filter sizes. Its first two are the last octave's second and fourth.
@@ -36,7 +37,7 @@ class Surf(SalientPatches):
 def fast_hessian(image: Pixels, threshold: float) -> Array:
     """A row (x, y, scale, response) for each blob."""
     height, width = image.shape[:2]
-    integral = cv2.integral(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
+    integral = cv2.integral(planes.grey(image))
     found = [np.empty((0, 4))]
     layers: list[Array] = []
     for step, sizes in _OCTAVES.items():

@@ -25,10 +25,12 @@ class Svm(Classifier):
     def fit(self, training: Training) -> dict[str, Array]:
         from cirec_plugins import svm_solvers
 
-        low, high = (extreme(training.signatures, axis=0).astype(np.float32) for extreme in (np.min, np.max))
-        scale = np.divide(2, high - low, out=np.zeros_like(low), where=high - low > 1e-20)
-        scaling = {"middle": (low + high) / 2, "scale": scale}
-        points = (training.signatures - scaling["middle"]) * scale
+        scaling = {}
+        if training.signatures.dtype != np.int8:
+            low, high = training.signatures.min(axis=0), training.signatures.max(axis=0)
+            scale = np.divide(2, high - low, out=np.zeros_like(low), where=high - low > 1e-20)
+            scaling = {"middle": (low + high) / 2, "scale": scale}
+        points = _scaled(scaling, training.signatures)
         return scaling | svm_solvers.solve(points, training.labels, self.kernel == "linear", training.seed)
 
     def scores(self, model: Mapping[str, Array], signatures: Array, distance: DistanceFunction) -> Array:
@@ -36,13 +38,24 @@ class Svm(Classifier):
         step = max(1, _CELLS // max(len(model["support"]), len(model["known"]) ** (1 + pairwise)))
         scores = np.zeros((len(signatures), len(model["known"])))
         for start in range(0, len(signatures), step):
-            # Unclipped, one value far outside its training range would make an image unlike every other.
-            points = ((signatures[start : start + step] - model["middle"]) * model["scale"]).clip(-1, 1)
+            points = _scaled(model, signatures[start : start + step])
             similar = kernel(points, model["support"], float(model["gamma"]))
             margins = _pairwise(model, similar) if pairwise else similar @ model["weights"].T + model["intercepts"]
             # tanh would round to 1 at margins that still differ, which would flatten ROC curves.
             scores[start : start + step, model["known"]] = 1 / (1 + np.exp(-2 * margins.clip(-300, 300)))
         return scores
+
+
+def _scaled(scaling: Mapping[str, Array], signatures: Array) -> Array:
+    """Each value is scaled by its own range; but an int8 signature is a direction, and is scaled as a whole."""
+    points: Array = signatures.astype(np.float32)
+    if "scale" in scaling:
+        points -= scaling["middle"]
+        points *= scaling["scale"]
+        # Unclipped, one value far outside its training range would make an image unlike every other.
+        return points.clip(-1, 1, out=points)
+    points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1)
+    return points
 
 
 def squared_distances(first: Array, second: Array) -> Array:

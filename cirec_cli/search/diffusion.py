@@ -1,0 +1,28 @@
+"""Distances along a neighbour graph, on which images of one kind hang together though they may look far apart."""
+
+import numpy as np
+
+from cirec_cli.plugin.regions import Array
+
+_MUTUAL_SHARE = 0.9
+_SHARPNESS = 4  # a link's weight falls with this power of its cosine, which keeps small groups from being swallowed
+
+
+def diffusion_distances(vectors: Array, neighbours: int, alpha: float) -> Array:
+    """From the first of these unit vectors to each of the others: 1 minus the cosine of their diffused rows."""
+    count = len(vectors)
+    cosines = vectors @ vectors.T
+    np.fill_diagonal(cosines, -2)
+    rows = np.arange(count)[:, None]
+    closest = np.argpartition(cosines, -neighbours, axis=1)[:, -neighbours:]
+    closest = closest[rows, np.argsort(-cosines[rows, closest], axis=1)]
+    links = np.zeros((count, count), np.float32)
+    links[rows, closest] = np.maximum(cosines[rows, closest], 0.01) ** _SHARPNESS / np.sqrt(
+        np.arange(1, neighbours + 1)
+    )
+    links = _MUTUAL_SHARE * np.sqrt(links * links.T) + (1 - _MUTUAL_SHARE) / 2 * (links + links.T)
+    scale = links.sum(axis=1) ** -0.5
+    diffused = np.linalg.inv(np.eye(count) - alpha * scale[:, None] * links * scale)
+    norms = np.sqrt(np.einsum("ij,ij->i", diffused, diffused))
+    apart: Array = 1 - diffused[1:] @ diffused[0] / (norms[1:] * norms[0])
+    return apart.clip(0, 1)

@@ -1,0 +1,44 @@
+"""Learning a projection that keeps what tells images apart, and shrinks what editing an image changes."""
+
+import numpy as np
+
+from cirec_cli.plugin.regions import Array
+from cirec_cli.signatures.method import Projection
+
+_SKETCH_WEIGHT = 0.4
+_NEGLIGIBLE = 1e-5  # of the largest variance. Duplicates and flat images leave directions with none at all.
+
+
+def learn_projection(settings: Projection, originals: Array, changes: Array, seed: int) -> Array | None:
+    """A matrix of `dimensions` rows; None if the images span too few directions to fill them.
+
+    `changes` has a row for each edited copy: its vector less its original's.
+    """
+    axes = _principal_axes(originals, settings.components)
+    learned = settings.dimensions - settings.spare
+    if len(axes) < min(learned, originals.shape[1]):
+        return None
+    spread, drift = ((vectors @ axes.T).astype(float) for vectors in (originals, changes))
+    whitening = np.eye(len(axes))
+    if drift.any():
+        variances, directions = np.linalg.eigh(drift.T @ drift)
+        whitening = directions / np.sqrt(1 + variances / (settings.damping * variances.mean()))
+    spread = spread @ whitening
+    kept = np.linalg.eigh(spread.T @ spread)[1][:, ::-1][:, :learned]
+    # Learned directions span only the sample. Without a random sketch of the rest, images of a kind that the sample
+    # lacked would keep just the little that they share with it, and so would all look alike.
+    sketch = np.random.default_rng(seed).standard_normal((settings.spare, originals.shape[1]), np.float32)
+    sketch -= sketch @ axes.T @ axes
+    sketch *= _SKETCH_WEIGHT / max(settings.spare, 1) ** 0.5
+    return np.vstack([(whitening @ kept).T.astype(np.float32) @ axes, sketch])
+
+
+def _principal_axes(vectors: Array, count: int) -> Array:
+    """Up to `count` unit rows. Images are fewer than values, so the small matrix of their products is decomposed."""
+    import scipy.linalg
+
+    size = len(vectors)
+    variances, mixtures = scipy.linalg.eigh(vectors @ vectors.T, subset_by_index=[max(0, size - count), size - 1])
+    real = variances > _NEGLIGIBLE * variances[-1]
+    axes: Array = (mixtures[:, real] / np.sqrt(variances[real])).T @ vectors
+    return axes
