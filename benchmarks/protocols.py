@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from measuring import DATA
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from cirec_cli import Index
 
@@ -55,8 +55,8 @@ def _cropped(image: Image.Image, random: np.random.Generator) -> Image.Image:
     return image.crop((*corner, *(corner + 0.8 * np.array(image.size))))
 
 
-def _noisy(image: Image.Image, random: np.random.Generator) -> Image.Image:
-    return Image.fromarray(random.normal(np.asarray(image), 10).clip(0, 255).round().astype(np.uint8))
+def _noisy(image: Image.Image, random: np.random.Generator, deviation: float = 10) -> Image.Image:
+    return Image.fromarray(random.normal(np.asarray(image), deviation).clip(0, 255).round().astype(np.uint8))
 
 
 COPIES: dict[str, Callable[[Image.Image, np.random.Generator], Image.Image]] = {
@@ -72,6 +72,24 @@ def originals_first(index: Index, step: int = 1) -> dict[str, float]:
     """For each kind of edit, the share of Corel images that are the first result for their edited copy."""
     random, paths = np.random.default_rng(0), [COREL / f"{number}.jpg" for number in range(0, 1000, step)]
     return {
-        name: float(np.mean([index.search(edit(Image.open(path), random), 1)[0].path.name == path.name for path in paths]))
+        name: float(
+            np.mean([index.search(edit(Image.open(path), random), 1)[0].path.name == path.name for path in paths])
+        )
         for name, edit in COPIES.items()
     }
+
+
+def distorted_precision(index: Index) -> float:
+    """Corel's precision at 10 for 333 queries that in turn get noise 25, blur 3 or gain 0.4; the original left out."""
+    random, right = np.random.default_rng(0), []
+    for turn, number in enumerate(range(1, 1000, 3)):
+        image = Image.open(COREL / f"{number}.jpg")
+        if turn % 3:
+            image = (
+                image.filter(ImageFilter.GaussianBlur(3)) if turn % 3 == 1 else image.point(lambda v: round(0.4 * v))
+            )
+        else:
+            image = _noisy(image, random, 25)
+        found = [int(hit.path.stem) for hit in index.search(image, 11)]
+        right += [other // 100 == number // 100 for other in found if other != number][:10]
+    return float(np.mean(right))

@@ -83,6 +83,14 @@ def corel_grid(data, tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="session")
+def corel_fusion(data, tmp_path_factory):
+    path = tmp_path_factory.mktemp("corel") / "db.sqlite"
+    with Index.create(path) as opened:
+        opened.add(data / "corel")
+    return path
+
+
 @pytest.fixture
 def install(tmp_path, monkeypatch):
     """Makes a module a plugin for the processes that the test starts."""

@@ -31,6 +31,8 @@ def _heights(regions: Regions, height: int) -> Array:
 
 def describe(method: Method, images: Sequence[Pixels]) -> Iterator[list[Described]]:
     """For each image, what each channel sees."""
+    if not images:
+        return
     images = [prepare(method.prepare, image) for image in images]
     sources = list(dict.fromkeys(channel.source for channel in method.channels))
     numbers = [sources.index(channel.source) for channel in method.channels]

@@ -28,6 +28,7 @@ from cirec_cli.workers.pool import Workers
 
 _CODEBOOK_IMAGES = 300
 _CODEBOOK_REGIONS = 24_000
+_EDITED_COPIES, _MOST_COPIES = 1000, 4  # a small sample gets several copies of each image, to make up this many
 
 
 class RegionSample(NamedTuple):
@@ -91,7 +92,8 @@ class Learner:
         settings = self.method.projection
         projecting = settings is not None and len(self.sample) > settings.dimensions
         images = len(self.sample) if projecting else min(len(self.sample), _CODEBOOK_IMAGES)
-        job = _Encoding(model, settings.edits if settings and projecting else (), self.seed)
+        edits = settings.edits if settings and projecting else ()
+        job = _Encoding(model, edits, min(_MOST_COPIES, math.ceil(_EDITED_COPIES / images)) if edits else 0, self.seed)
         table, count, ends = np.empty(0), 0, np.empty(0, np.intp)
         for versions in track(self._readable(job, images), "Encoding the sample", images):
             if not count:  # one array for all: originals, and then copies
@@ -114,7 +116,7 @@ class Learner:
             for version, number in np.ndindex(table.shape[:2]):
                 table[version, number] = model.join(np.split(table[version, number], ends[:-1]))
             table[1:] -= table[0]
-            changes = table[1] if len(table) > 1 else table[0, :0]
+            changes = table[1:].reshape(-1, table.shape[2])
             return replace(model, projection=learn_projection(settings, table[0], changes, self.seed))
 
     def _readable(self, job: PictureJob[Result], wanted: int) -> Iterator[Result]:
@@ -148,17 +150,20 @@ class _Sampling(PictureJob[dict[int, RegionSample]]):
 
 @dataclass
 class _Encoding(PictureJob[list[list[Array]]]):
-    """The blocks of each image, followed by those of one edited copy if there are edits."""
+    """The blocks of each image, followed by those of its edited copies."""
 
     model: Model
     edits: Sequence[Edit]
+    copies: int
     seed: int
 
     def process(self, pictures: Sequence[Picture], sources: Sequence[Source]) -> list[list[list[Array]]]:
         versions = [[picture.pixels for picture in pictures]]
-        if self.edits:
-            pairs = zip(pictures, sources, strict=True)
-            versions.append([edited(picture.pixels, self.edits, source.random(self.seed)) for picture, source in pairs])
+        randoms = [source.random(self.seed) for source in sources]
+        for _ in range(self.copies):
+            versions.append(
+                [edited(image, self.edits, random) for image, random in zip(versions[0], randoms, strict=True)]
+            )
         return list(map(list, zip(*map(self.encode, versions), strict=True)))
 
     def encode(self, images: Sequence[Pixels]) -> list[list[Array]]:

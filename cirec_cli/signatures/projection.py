@@ -6,6 +6,7 @@ from cirec_cli.plugin.regions import Array
 from cirec_cli.signatures.method import Projection
 
 _SKETCH_WEIGHT = 0.4
+_MOST_CHANGES = 1000
 _NEGLIGIBLE = 1e-5  # of the largest variance. Duplicates and flat images leave directions with none at all.
 
 
@@ -18,6 +19,11 @@ def learn_projection(settings: Projection, originals: Array, changes: Array, see
     learned = settings.dimensions - settings.spare
     if len(axes) < min(learned, originals.shape[1]):
         return None
+    if changes.any():
+        # Noise and blur push images in directions of their own. Only a direction that is seen can be cancelled.
+        beyond = changes[:_MOST_CHANGES] - changes[:_MOST_CHANGES] @ axes.T @ axes
+        if np.square(beyond).sum() > _NEGLIGIBLE * np.square(changes[:_MOST_CHANGES]).sum():
+            axes = np.vstack([axes, _principal_axes(beyond, max(1, settings.components // 4))])
     spread, drift = ((vectors @ axes.T).astype(float) for vectors in (originals, changes))
     whitening = np.eye(len(axes))
     if drift.any():

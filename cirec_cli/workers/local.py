@@ -20,6 +20,7 @@ _ENVIRONMENT = {
     # glibc would hand each image's temporary arrays back to the kernel, and faulting them in again costs a third.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "2e9",  # loading a model is not a leak
     "PYTHONFAULTHANDLER": "",  # a crash is reported as a skipped file, not as a dump
 }
 

@@ -1,0 +1,107 @@
+"""Accuracy on the real data sets.
+
+python benchmarks/accuracy.py METHOD...    every figure, for each method
+python benchmarks/accuracy.py --ablation   fusion, with one piece left out at a time
+"""
+
+import argparse
+import json
+import tempfile
+import tomllib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import protocols
+from measuring import DATA
+from protocols import COREL, HOLIDAYS
+
+import cirec_cli
+from cirec_cli import Index
+
+Table = dict[str, Any]
+
+
+def retrieval(index: Index, folder: Path, method: str | Path) -> dict[str, float]:
+    at_10, mean = index.experiments().precision(top=[10]).where(label=None)
+    with Index.create(folder / "holidays.sqlite", method) as holidays:
+        holidays.add(HOLIDAYS)
+        (scenes,) = holidays.experiments().precision().where(label=None, metric="map")
+    return {"Corel precision at 10": at_10.value, "Corel mAP": mean.value, "Holidays mAP": scenes.value}
+
+
+def everything(folder: Path, method: str) -> Iterator[tuple[str, float]]:
+    with Index.create(folder / "corel.sqlite", method) as index:
+        index.add(COREL)
+        yield from retrieval(index, folder, method).items()
+        yield "Corel SVM", index.experiments().classify(classifiers="svm").rows[0].value
+        for row in index.experiments().robustness(method).rows:
+            if row.level in (None, 0, 25):
+                yield f"Corel SVM, distortion {row.distortion} {row.level or ''}", row.value
+        for name, share in protocols.originals_first(index).items():
+            yield f"Corel original first, {name}", share
+    yield "Corel precision at 10, added in batches", protocols.in_batches(folder, method)
+    yield "Holidays mAP, scenes not learned from", protocols.unseen_scenes(folder, method)
+    with Index.create(folder / "voc.sqlite", method) as index:
+        index.add(DATA / "voc2007")
+        for row in index.experiments().roc([method, "grid-pascal"], "svm").where(metric="ap", label=None):
+            yield f"VOC mean AP, {row.method}", row.value
+
+
+def _channels(keep: Callable[[Table], bool] = lambda channel: True, **changes: object) -> Callable[[Table], object]:
+    return lambda table: table.update(channels=[each | changes for each in table["channels"] if keep(each)])
+
+
+ABLATIONS: dict[str, Callable[[Table], object]] = {
+    "nothing": lambda table: None,
+    **{
+        name: _channels(lambda channel, name=name: channel["descriptor"] != name)
+        for name in ("hsv-histogram", "color-cells", "local-patterns", "gradients")
+    },
+    "correlograms": _channels(lambda channel: channel["encoding"] != "correlogram"),
+    "residuals": _channels(lambda channel: channel["encoding"] != "residuals"),
+    "soft words": _channels(softness=0),
+    "vertical position": _channels(position=0),
+    "brightness scaling": lambda table: table["prepare"].update(brightness=False),
+    "edited copies": lambda table: table["projection"].update(edits=[]),
+    "spare dimensions": lambda table: table["projection"].update(spare=0),
+    "re-ranking": lambda table: table.pop("rerank"),
+}
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {_toml(item)}" for key, item in value.items()) + "}"
+    return f"[{', '.join(map(_toml, value))}]" if isinstance(value, list) else json.dumps(value)
+
+
+def ablated(folder: Path, piece: str) -> Iterator[tuple[str, float]]:
+    table = tomllib.loads(next(entry.path for entry in cirec_cli.methods() if entry.name == "fusion").read_text())
+    ABLATIONS[piece](table)
+    method = folder / "ablated.toml"
+    method.write_text("".join(f"{key} = {_toml(value)}\n" for key, value in table.items()))
+    with Index.create(folder / "corel.sqlite", method) as index:
+        index.add(COREL)
+        yield from retrieval(index, folder, method).items()
+        yield "distorted", protocols.distorted_precision(index)
+    if piece in ("nothing", "spare dimensions"):
+        yield "in batches", protocols.in_batches(folder, method)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("methods", nargs="*")
+    parser.add_argument("--ablation", action="store_true")
+    arguments = parser.parse_args()
+    for method in arguments.methods:
+        with tempfile.TemporaryDirectory() as folder:
+            for name, value in everything(Path(folder), method):
+                print(f"{method:8} {name:50} {value:.4f}", flush=True)
+    for piece in ABLATIONS if arguments.ablation else ():
+        with tempfile.TemporaryDirectory() as folder:
+            figures = ", ".join(f"{name} {value:.3f}" for name, value in ablated(Path(folder), piece))
+        print(f"without {piece}: {figures}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

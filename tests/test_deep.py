@@ -1,0 +1,129 @@
+"""The deep plugin, with the real model. It is downloaded once, into the usual Hugging Face cache."""
+
+import http.server
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import picture
+
+from cirec_cli import Index
+from cirec_cli.plugin import Regions
+from cirec_cli.plugin.testing import check_descriptor
+
+cirec_deep = pytest.importorskip("cirec_deep", reason="the deep plugin is not installed: pip install -e plugins/deep")
+HUB_CACHE = pytest.importorskip("huggingface_hub.constants").HF_HUB_CACHE
+
+
+@pytest.fixture(autouse=True)
+def usual_cache(monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", HUB_CACHE)
+
+
+@pytest.fixture(scope="module")
+def deep_index(data, tmp_path_factory):
+    path = tmp_path_factory.mktemp("deep") / "db.sqlite"
+    with Index.create(path, "deep") as index:
+        index.add(
+            [data / f"corel/{number}.jpg" for number in (300, 301, 302, 500, 501, 502, 700, 701, 702)], labels="corel"
+        )
+    return path
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """An empty cache, and a hub of our own that has nothing. Yields the paths that were asked for."""
+    requests = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            requests.append(self.path)
+            self.send_error(404)
+
+        do_GET = do_HEAD
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "empty"))
+        yield requests
+        server.shutdown()
+
+
+def test_it_finds_buses_without_the_network(cirec, deep_index, data, hub, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", HUB_CACHE)
+    rows = cirec.rows("search", data / "corel/350.jpg", "--top", "3", "--db", deep_index, "--method", "deep")
+    assert [row["label"] for row in rows] == ["buses"] * 3
+    assert hub == []
+
+
+def test_searching_by_an_indexed_image_loads_no_model(deep_index, data):
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "cirec_cli",
+        "search",
+        data / "corel/500.jpg",
+        "--db",
+        deep_index,
+    ]
+    done = subprocess.run([*command, "--top", "2"], capture_output=True, text=True, check=True)
+    assert done.stdout.count("elephants") == 2
+    assert " torch" not in done.stderr and " transformers" not in done.stderr
+
+
+def test_an_index_file_never_starts_a_download(cirec, deep_index, hub):
+    picture(0).save("new.jpg")
+    copy = shutil.copy(deep_index, "db.sqlite")
+    for command in ("search", "add"):
+        assert "never starts a download" in cirec.error(command, "new.jpg", "--db", copy)
+    assert "never starts a download" in cirec.error("train", "--db", copy)
+    assert hub == []
+
+
+def test_a_failed_download_is_one_message(cirec, hub):
+    done = cirec("init", "--method", "deep", status=1)
+    assert done.err.startswith("Error: Cannot download the model 'facebook/dinov2-small'") and done.err.count("\n") == 1
+    assert hub and not Path("db.sqlite").exists()
+
+
+def test_pickled_weights_are_refused(cirec, deep_index):
+    import torch
+
+    os.mkdir("model")
+    shutil.copy(cirec_deep.weights.folder("facebook/dinov2-small") / "config.json", "model")
+    torch.save({}, "model/pytorch_model.bin")
+    picture(0).save("new.jpg")
+    assert "safetensors" in cirec.error("describe", "new.jpg", "--descriptor", "dinov2:model=model")
+
+
+@pytest.mark.parametrize("tokens", ["class", "patch"])
+def test_the_contract(deep_index, tokens):
+    check_descriptor(cirec_deep.Dinov2(size=56, tokens=tokens))
+
+
+def test_patch_tokens_follow_the_regions(deep_index, data):
+    from cirec_cli.images.loader import load
+
+    bus, flower = (load(data / f"corel/{number}.jpg").pixels for number in (300, 600))
+    halves = Regions(np.array([[0, 0, 384, 256], [384, 0, 384, 256]]))
+    one, other = cirec_deep.Dinov2(tokens="patch").describe_many(
+        [np.hstack([bus, flower]), np.hstack([flower, bus])], [halves] * 2
+    )
+    assert (one @ other.T).argmax(axis=1).tolist() == [1, 0]
+
+
+def test_patch_tokens_make_a_cluster_correlogram(deep_index, data):
+    Path("tokens.toml").write_text(
+        '[[channels]]\npartitioner = { name = "grid", cells = 8 }\nwords = 12\n'
+        'descriptor = { name = "dinov2", size = 112, tokens = "patch" }\n'
+    )
+    with Index.open(shutil.copy(deep_index, "db.sqlite")) as index:
+        assert [hit.label for hit in index.search(data / "corel/300.jpg", 2, method="tokens.toml")] == ["buses"] * 2
