@@ -9,17 +9,21 @@ from cirec_cli.version import __version__
 if TYPE_CHECKING:
     from cirec_cli.catalog import describe, inspect, methods, plot, plugins
     from cirec_cli.demo import make_demo
+    from cirec_cli.duplicates.grouping import Duplicate
     from cirec_cli.experiments.api import Experiments
     from cirec_cli.experiments.results import Measure, Result
+    from cirec_cli.folder_index import open_folder
     from cirec_cli.index import Index
     from cirec_cli.indexing.changes import Changes
-    from cirec_cli.indexing.overview import Info
+    from cirec_cli.indexing.overview import Entry, Info
     from cirec_cli.search.classifying import Prediction
     from cirec_cli.search.searching import Hit
 
 # Imported on first use, so that `cirec --help`, workers and plugins load only what they need.
 _MODULES = {
     "Changes": "indexing.changes",
+    "Duplicate": "duplicates.grouping",
+    "Entry": "indexing.overview",
     "Experiments": "experiments.api",
     "Hit": "search.searching",
     "Index": "index",
@@ -31,6 +35,7 @@ _MODULES = {
     "inspect": "catalog",
     "make_demo": "demo",
     "methods": "catalog",
+    "open_folder": "folder_index",
     "plot": "catalog",
     "plugins": "catalog",
 }
@@ -38,6 +43,8 @@ _MODULES = {
 __all__ = [
     "Changes",
     "CirecError",
+    "Duplicate",
+    "Entry",
     "Experiments",
     "Hit",
     "ImageError",
@@ -54,6 +61,7 @@ __all__ = [
     "inspect",
     "make_demo",
     "methods",
+    "open_folder",
     "plot",
     "plugins",
 ]

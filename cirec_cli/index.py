@@ -1,10 +1,12 @@
 """The Python API's main class. Each method hands its job to the package that does it."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
 
 from cirec_cli.errors import ImageError
 from cirec_cli.images import finding
@@ -23,13 +25,18 @@ from cirec_cli.store.database import Database
 from cirec_cli.workers.pool import Workers
 
 if TYPE_CHECKING:  # the modules behind other calls are imported on use, since a search should start quickly
+    from cirec_cli.duplicates.grouping import Duplicate
     from cirec_cli.experiments.api import Difference, Experiments
     from cirec_cli.experiments.results import Result
+    from cirec_cli.indexing.checking import Finding
+    from cirec_cli.indexing.scanning import Scan
+    from cirec_cli.reports.galleries import Results
     from cirec_cli.search.classifying import Prediction
     from cirec_cli.signatures.inspection import ChannelView
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
+Names = str | Iterable[str]
 
 
 class Index:
@@ -92,7 +99,7 @@ class Index:
                 self._store.folders.forget()
 
     def add(
-        self, paths: Paths, *, labels: PathLike | None = None, exclude: Sequence[str] = (), jobs: int | None = None
+        self, paths: Paths, *, labels: PathLike | None = None, exclude: Names = (), jobs: int | None = None
     ) -> Changes:
         """Index files, and folders with all beneath them. Work is saved as it goes, so a repeated call resumes.
 
@@ -100,17 +107,57 @@ class Index:
         `exclude` takes patterns such as "*.png", which are remembered for the folder; "" forgets the earlier ones.
         """
         from cirec_cli.images.label_rules import parse_rule
+
+        found, rule = finding.existing(_listed(paths)), None if labels is None else parse_rule(labels)
+        return self._take_in(lambda scan: scan.paths(found, rule, _listed(exclude)), jobs)
+
+    def sync(self, *, prune: bool = False, jobs: int | None = None) -> Changes:
+        """Pick up new, changed, moved and deleted files under all that was added. Missing ones are marked away.
+
+        `prune` deletes those, except beneath a folder that is empty or missing, as with an unplugged disk.
+        """
+        from cirec_cli.indexing import curating
+
+        return self._take_in(lambda scan: scan.everything(), jobs, curating.prune if prune else None)
+
+    def _take_in(
+        self, look: "Callable[[Scan], None]", jobs: int | None, prune: Callable[[Store], int] | None = None
+    ) -> Changes:
         from cirec_cli.indexing.adding import Intake
         from cirec_cli.indexing.scanning import Scan
 
-        found = finding.existing(_listed(paths))
-        rule = None if labels is None else parse_rule(labels)
         with self._writing() as store, Workers(jobs) as workers:
             stored.require_same(store.models.default(), stored.resolve(store, None))
             scan = Scan(store)
-            scan.paths(found, rule, [exclude] if isinstance(exclude, str) else exclude)
-            Intake(store, scan, workers).run()
+            look(scan)
+            Intake(store, scan, workers).run(prune)
         return scan.changes
+
+    def remove(self, paths: Paths) -> int:
+        """Take images, or all beneath folders, out of the index until added by name again. Returns how many."""
+        from cirec_cli.indexing import curating
+
+        with self._writing() as store:
+            return curating.remove(store, _listed(paths))
+
+    def label(self, paths: Paths, labels: Names | None = None, *, add: Names = (), drop: Names = ()) -> int:
+        """Set labels by hand: replace them with `labels`, `add` some, or `drop` some. Returns the number of images."""
+        from cirec_cli.indexing import curating
+
+        with self._writing() as store:
+            ids = curating.ids_at(store, _listed(paths))
+            curating.label(store, ids, None if labels is None else _listed(labels), _listed(add), _listed(drop))
+        return len(ids)
+
+    def unlabel(self, paths: Paths) -> int:
+        """Forget labels that were set by hand, so that the next `add` labels these images. Returns how many."""
+        from cirec_cli.indexing import curating
+
+        with self._writing() as store, store.db.transaction():
+            ids = curating.ids_at(store, _listed(paths))
+            for image in ids:
+                store.labels.release(image)
+        return len(ids)
 
     def train(
         self, method: MethodLike | None = None, *, default: bool = False, seed: int = 0, jobs: int | None = None
@@ -123,9 +170,41 @@ class Index:
         with self._writing() as store, Workers(jobs) as workers:
             training.train(store, stored.resolve(store, method), seed, workers, default=default)
 
-    def search(self, image: ImageLike, top: int = 10, *, method: MethodLike | None = None) -> list[searching.Hit]:
-        """The indexed images most like `image`: a path, a PIL image or an RGB array. The file itself is left out."""
-        return searching.search(self._views.get(method), image, top)
+    def search(
+        self,
+        image: ImageLike | Sequence[ImageLike],
+        top: int = 10,
+        *,
+        method: MethodLike | None = None,
+        unwanted: ImageLike | Sequence[ImageLike] = (),
+        region: searching.Region | None = None,
+        labels: Names = (),
+        within: PathLike | None = None,
+        explain: bool = False,
+    ) -> list[searching.Hit]:
+        """The indexed images most like `image`: a path, a PIL image or an RGB array, or a list of them.
+
+        The example files themselves are left out. Images like those in `unwanted` are pushed back. `region` is the
+        part (x, y, width, height) of the example to search for. `labels` and the folder `within` limit the results.
+        """
+        view, among = self._views.get(method), None
+        if labels:
+            among = searching.with_labels(self._store, _listed(labels))
+        if within is not None:
+            from cirec_cli.indexing import curating
+
+            inside = np.array(curating.ids_at(self._store, [within]))
+            among = inside if among is None else np.intersect1d(among, inside)
+        return searching.search(
+            view, _listed(image), top, unwanted=_listed(unwanted), region=region, among=among, explain=explain
+        )
+
+    def duplicates(self, *, exact: bool = False, jobs: int | None = None) -> "list[Duplicate]":
+        """The files that have copies, group by group, confirmed on their pixels. `exact` means the same bytes only."""
+        from cirec_cli.duplicates.grouping import duplicates
+
+        with Workers(jobs) as workers:
+            return duplicates(self._store, workers, exact)
 
     def classify(
         self, paths: Paths, classifier: str = "svm", *, method: MethodLike | None = None, jobs: int | None = None
@@ -168,11 +247,40 @@ class Index:
 
         return compare(self.run(first), self.run(second))
 
-    def write_page(self, result: "Result", path: PathLike) -> None:
-        """Write a result as a self-contained HTML page."""
-        from cirec_cli.reports import experiment_page
+    def write_page(self, result: "Result | Results", path: PathLike, examples: Sequence[ImageLike] = ()) -> None:
+        """Write an experiment, or the results of `search`, `duplicates` or `classify`, as a self-contained page."""
+        roots = overview.folders(self._store)
+        if isinstance(result, Sequence):
+            from cirec_cli.reports import galleries
 
-        experiment_page.write(result, path, self.info().folders)
+            galleries.write_page(result, examples, path, roots)
+        else:
+            from cirec_cli.reports import experiment_page
+
+            experiment_page.write(result, path, roots)
+
+    def export(self, path: PathLike, *, method: MethodLike | None = None) -> int:
+        """Write the signatures with their paths and labels, as .npz or .csv. Returns how many."""
+        from cirec_cli.reports import exporting
+
+        exporting.kind_of(path)
+        return exporting.export(self._views.get(method), path)
+
+    def check(self) -> "list[Finding]":
+        """Read the whole index file, and report on each part of it."""
+        from cirec_cli.indexing.checking import check
+
+        return check(self._store)
+
+    def images(self, paths: Paths | None = None) -> list[overview.Entry]:
+        """The indexed images, or those at or beneath `paths`, in the order of their paths."""
+        from cirec_cli.indexing import curating
+
+        store = self._store
+        store.folders.forget()
+        return overview.entries(
+            store, store.images.ids().tolist() if paths is None else curating.ids_at(store, _listed(paths))
+        )
 
     def info(self) -> overview.Info:
         """Counts of images, labels and signatures."""
@@ -183,5 +291,6 @@ class Index:
         return self._store.omissions.skipped()
 
 
-def _listed(paths: Paths) -> list[PathLike]:
-    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+def _listed(items: object) -> list[Any]:
+    """One thing or many, as a list. Text and arrays can be iterated, but are one thing."""
+    return list(items) if isinstance(items, Iterable) and not isinstance(items, str | bytes | np.ndarray) else [items]

@@ -1,15 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from cirec_cli.commands import console, options
-from cirec_cli.reports import formats, listings
-
-if TYPE_CHECKING:
-    from cirec_cli import Changes
-
-_SKIPPED_SHOWN = 20
+from cirec_cli.commands import options, showing
 
 
 def add(
@@ -21,18 +15,17 @@ def add(
             help="auto, folders, corel, voc, none, or a CSV file of path,label. Default: as last time, or auto.",
         ),
     ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PATTERN", help="Leave out what matches, such as '*.png'. Repeatable, and remembered; '' forgets."
+        ),
+    ] = None,
     jobs: options.Jobs = None,
     format: options.Format = "table",
     db: options.Db = None,
 ) -> None:
     """Index images. If it is interrupted, the same command resumes."""
     with options.opened(db, writes=True) as index:
-        show_changes(index.add(paths, labels=labels, jobs=jobs), len(index), format)
-
-
-def show_changes(changes: "Changes", total: int, form: str) -> None:
-    for error in changes.skipped[:_SKIPPED_SHOWN]:
-        console.say(f"Skipped {error.path}: {error.reason}")
-    if len(changes.skipped) > _SKIPPED_SHOWN:
-        console.say(f"Skipped {len(changes.skipped) - _SKIPPED_SHOWN:,} more. To list them: cirec info --skipped")
-    formats.show(listings.changes(changes, total), form)
+        changes = index.add(paths, labels=labels, exclude=exclude or (), jobs=jobs)
+        showing.show_changes(changes, len(index), format)

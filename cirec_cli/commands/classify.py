@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from cirec_cli.commands import options
-from cirec_cli.reports import formats, listings
+from cirec_cli.commands import options, showing
+from cirec_cli.reports import listings
 
 
 def classify(
@@ -13,8 +13,11 @@ def classify(
     method: options.Method = None,
     jobs: options.Jobs = None,
     format: options.Format = "table",
+    html: options.Html = None,
+    preview: options.Preview = False,
     db: options.Db = None,
 ) -> None:
     """Label images from the index's labelled ones. An indexed file does not vote for itself."""
-    with options.opened(db) as index:
-        formats.show(listings.predictions(index.classify(paths, classifier, method=method, jobs=jobs)), format)
+    with options.opened(db, output=html) as index:
+        found = index.classify(paths, classifier, method=method, jobs=jobs)
+        showing.show(index, found, listings.predictions(found), format, html, preview)

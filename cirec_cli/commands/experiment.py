@@ -8,10 +8,10 @@ import typer
 
 from cirec_cli.commands import options
 from cirec_cli.commands.options import Db, Html, Jobs, Seed, TablesFormat
-from cirec_cli.reports import formats
+from cirec_cli.commands.showing import show_result
 
 if TYPE_CHECKING:
-    from cirec_cli import Experiments, Index, Result
+    from cirec_cli import Experiments, Result
 
 Methods = Annotated[list[str] | None, typer.Option("--method", metavar="NAME|FILE", help="A method. Repeatable.")]
 Classifiers = Annotated[
@@ -21,14 +21,6 @@ Classifiers = Annotated[
 Folds = Annotated[int, typer.Option(min=2, max=100, help="For cross-validation, where the data has no splits.")]
 LeaveOneOut = Annotated[bool, typer.Option("--leave-one-out", help="Instead of folds, as for the 2007 tables.")]
 Levels = Annotated[list[str] | None, typer.Option(metavar="LEVEL,...", help="Test this distortion.")]
-
-
-def show_result(index: "Index", result: "Result", form: str, html: Path | None) -> None:
-    from cirec_cli.reports import experiment_tables
-
-    formats.show(experiment_tables.report(result), form)
-    if html:
-        index.write_page(result, html)
 
 
 def _run(

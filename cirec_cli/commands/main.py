@@ -15,19 +15,11 @@ from cirec_cli.commands import console, options
 from cirec_cli.errors import CirecError
 from cirec_cli.version import __version__
 
-COMMANDS: tuple[str, ...] = (
-    "init",
-    "add",
-    "search",
-    "classify",
-    "describe",
-    "train",
-    "info",
-    "methods",
-    "plugins",
-    "demo",
+COMMANDS = (
+    *("init", "add", "search", "classify", "duplicates", "describe"),
+    *("sync", "train", "remove", "label", "info", "check", "export"),
+    *("experiment", "runs", "methods", "plugins", "demo"),
 )
-COMMANDS += ("experiment", "runs")
 
 
 def _version(wanted: bool) -> None:

@@ -38,6 +38,8 @@ TablesFormat = Annotated[
     typer.Option(case_sensitive=False, help="How to print the result."),
 ]
 Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a self-contained page with pictures.")]
+Preview = Annotated[bool, typer.Option("--preview", help="Also draw thumbnails in the terminal.")]
+Print0 = Annotated[bool, typer.Option("--print0", help="Print exact paths, each ended by a NUL, for xargs -0.")]
 
 
 def named_index(db: Path | None) -> Path | None:
@@ -54,16 +56,21 @@ def find_index(db: Path | None) -> Path | None:
     return None
 
 
+def check_output(file: Path | None) -> None:
+    """Refuse a bad output file before any work."""
+    if file:
+        from cirec_cli.reports.files import check_target
+
+        check_target(file)
+
+
 @contextmanager
 def opened(db: Path | None, *, writes: bool = False, output: Path | None = None) -> Iterator["Index"]:
-    """The index in use. `output` is a file that the command will write; a bad one is refused before any work."""
+    """The index in use. `output` is a file that the command will write."""
     path = find_index(db)
     if path is None:
         raise CirecError("No index is set for this folder. Create one with `cirec init db.sqlite`, or use --db.")
-    if output:
-        from cirec_cli.reports.files import check_target
-
-        check_target(output)
+    check_output(output)
     with cirec_cli.Index.open(path) as index:
         if writes:
             log.info("Index: %s", index.path)

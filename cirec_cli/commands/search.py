@@ -1,19 +1,66 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cirec_cli.commands import options
-from cirec_cli.reports import formats, listings
+import cirec_cli
+from cirec_cli.commands import options, showing
+from cirec_cli.reports import listings
+
+if TYPE_CHECKING:
+    from cirec_cli.search.searching import Region
 
 
 def search(
-    image: Annotated[Path, typer.Argument(help="The example image.")],
+    images: Annotated[list[Path], typer.Argument(help="One or more example images.", readable=False)],
     top: Annotated[int, typer.Option(min=1, help="How many results.")] = 10,
     method: options.Method = None,
+    unwanted: Annotated[
+        list[Path] | None, typer.Option("--not", metavar="IMAGE", help="Push back what looks like this. Repeatable.")
+    ] = None,
+    region: Annotated[
+        str | None, typer.Option(metavar="X,Y,W,H", help="Search for this part of the example, in its pixels.")
+    ] = None,
+    labels: Annotated[
+        list[str] | None, typer.Option("--label", help="Only images with this label. Repeatable.")
+    ] = None,
+    folder: Annotated[
+        Path | None,
+        typer.Option(
+            "--in", metavar="FOLDER", help="Search this folder with no set-up; with --db, that index's part of it."
+        ),
+    ] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Show each channel's own distance.")] = False,
     format: options.PathsFormat = "table",
+    print0: options.Print0 = False,
+    html: options.Html = None,
+    preview: options.Preview = False,
     db: options.Db = None,
 ) -> None:
-    """Find the indexed images that look most like an example."""
-    with options.opened(db) as index:
-        formats.show(listings.hits(index.search(image, top, method=method)), format)
+    """Find the images that look most like the examples."""
+    from cirec_cli.images import finding
+
+    box = _box(region) if region else None
+    finding.existing([*images, *(unwanted or [])])
+    cached = folder if not (db or options.leading_db.get()) else None
+    options.check_output(html)
+    with cirec_cli.open_folder(cached) if cached else options.opened(db) as index:
+        hits = index.search(
+            images,
+            top,
+            method=method,
+            unwanted=unwanted or (),
+            region=box,
+            labels=labels or (),
+            within=None if cached else folder,
+            explain=explain,
+        )
+        showing.show(index, hits, listings.hits(hits, explain), "print0" if print0 else format, html, preview, images)
+
+
+def _box(text: str) -> "Region":
+    try:
+        x, y, width, height = map(int, text.split(","))
+    except ValueError as error:
+        raise typer.BadParameter("--region takes four whole numbers, such as 100,50,300,200") from error
+    return x, y, width, height

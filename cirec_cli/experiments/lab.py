@@ -107,7 +107,7 @@ class Lab:
     def training(self, model: Model) -> Training:
         """All the data, as this model signs it."""
         if model not in self._signatures:
-            self._signatures[model] = np.stack([each.signature for each in self.run(Signing(model), None, "Signing")])
+            self._signatures[model] = np.stack(self.run(Signing(model), None, "Signing"))
         return Training(self._signatures[model], self.data.labels, partial(distances, model.method.distance), self.seed)
 
     def cross_validate(self, model: Model, classifier: Classifier, folds: int) -> list[tuple[Array, Array]]:

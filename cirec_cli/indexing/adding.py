@@ -1,16 +1,16 @@
 """Takes queued files into the index: hash them, recognise known content, learn if it is time, and sign the rest."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cirec_cli.errors import ImageError
 from cirec_cli.indexing import training
+from cirec_cli.indexing.extraction import Extracted, Extraction
 from cirec_cli.indexing.saving import saving
 from cirec_cli.indexing.scanning import Scan
 from cirec_cli.indexing.stored import load_model
 from cirec_cli.plugin.regions import Array
 from cirec_cli.progress import Advance, log, task
-from cirec_cli.signatures.model import Signed, Signing
 from cirec_cli.store import Store
 from cirec_cli.store.images import Image
 from cirec_cli.store.pending import File
@@ -29,7 +29,8 @@ class Intake:
         self._store, self._scan, self._workers = store, scan, workers
         self._pending, self._changes = scan.pending, scan.changes
 
-    def run(self) -> None:
+    def run(self, prune: Callable[[Store], int] | None) -> None:
+        """`prune` deletes images that are away. It runs last but for relearning, when moved files have been found."""
         store, pending = self._store, self._pending
         if total := pending.count():
             chunk = _CHUNK_FOR_EACH_WORKER * self._workers.parallel(total)
@@ -52,11 +53,13 @@ class Intake:
                         advance(self._identify(files, lambda steps: None))
                     else:
                         break
+        if prune:
+            self._changes.pruned = prune(store)
         try:
             training.relearn_if_due(store, self._workers)
         except training.FilesAwayError as error:
             log.warning("The index has doubled, but its codebooks stay as they are for now. %s", error)
-        self._changes.away = len(self._scan.missing)
+        self._changes.away = len(store.images.get(list(self._scan.missing)))
 
     def _learn(self) -> None:
         """If the files that are waiting will double the index, learn now, so that they are signed only once."""
@@ -131,9 +134,13 @@ class Intake:
             self._put(file, moved)
             self._changes.moved += 1
             return True
-        signature = store.signatures.get(model, twins[0].id) if twins else None
+        # A twin that was entered in this very batch has its signature only here so far.
+        signature = signatures.get(twins[0].id) if twins else None
+        if twins and signature is None:
+            signature = store.signatures.get(model, twins[0].id)
         if signature is not None:
-            signatures[self._enter(file, twins[0].width, twins[0].height)] = signature
+            known = Extracted(signature, store.sketches.get(twins[0].id), twins[0].width, twins[0].height)
+            signatures[self._enter(file, known)] = signature
         return signature is not None
 
     def _put(self, file: File, image: Image) -> None:
@@ -149,19 +156,20 @@ class Intake:
         elif os.path.dirname(image.path) != os.path.dirname(file.source.path):
             store.labels.drop_folder_label(image.id)
 
-    def _enter(self, file: File, width: int, height: int) -> int:
+    def _enter(self, file: File, found: Extracted) -> int:
         """Record new content. An image already at this place has been edited, and keeps its id and labels."""
         store = self._store
         edited = store.images.at(file.folder, file.name)
         if edited:
             image = edited[0].id
-            store.images.update(image, file.folder, file.source, width, height)
+            store.images.update(image, file.folder, file.source, found.width, found.height)
             store.signatures.delete([image])
             self._scan.missing.discard(image)
             self._changes.updated += 1
         else:
-            image = store.images.insert(file.folder, file.source, width, height)
+            image = store.images.insert(file.folder, file.source, found.width, found.height)
             self._changes.added += 1
+        store.sketches.put(image, found.sketch)
         if file.labelling and (not edited or file.labelling.labels):
             store.labels.set(image, file.labelling)
         return image
@@ -176,17 +184,17 @@ class Intake:
         store = self._store
         record = store.models.default()
 
-        def save(batch: Sequence[tuple[File, Signed | ImageError]]) -> None:
+        def save(batch: Sequence[tuple[File, Extracted | ImageError]]) -> None:
             signatures = {}
             for file, result in batch:
                 if isinstance(result, ImageError):
                     self._skip(file, result)
                 else:
-                    signatures[self._enter(file, result.width, result.height)] = result.signature
+                    signatures[self._enter(file, result)] = result.signature
             store.signatures.put(record.id, list(signatures), list(signatures.values()))
             self._pending.finish(file for file, _ in batch)
 
-        results = self._workers.map(Signing(load_model(store, record)), (file.source for file in files), len(files))
+        results = self._workers.map(Extraction(load_model(store, record)), (file.source for file in files), len(files))
         with saving(store, save) as keep:
             for file, (_, result) in zip(files, results, strict=True):
                 keep((file, result))

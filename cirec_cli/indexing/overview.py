@@ -1,5 +1,6 @@
 """What an index holds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +34,36 @@ class Info:
     labels: dict[str, int]
 
 
+@dataclass(frozen=True)
+class Entry:
+    """One indexed image. `source` says where its labels came from: hand, folder, csv, corel, voc or none."""
+
+    path: Path
+    labels: tuple[str, ...]
+    source: str
+    width: int
+    height: int
+    away: bool
+
+    @property
+    def label(self) -> str | None:
+        return self.labels[0] if self.labels else None
+
+
+def entries(store: Store, ids: Sequence[int]) -> list[Entry]:
+    with store.db.snapshot():
+        images, labels = store.images.get(ids), store.labels.of(ids)
+    found = (
+        Entry(Path(image.path), labels[n].labels, labels[n].source, image.width, image.height, image.away)
+        for n, image in images.items()
+    )
+    return sorted(found, key=lambda entry: str(entry.path))
+
+
+def folders(store: Store) -> list[Path]:
+    return [Path(root.path) for root in store.folders.roots().values() if root.turn]
+
+
 def info(store: Store) -> Info:
     with store.db.snapshot():
         store.folders.forget()
@@ -49,6 +80,6 @@ def info(store: Store) -> Info:
                 MethodInfo(r.name, signatures.count(r.id), signatures.size(r.id), r.learned_from, r.seed, r.versions)
                 for r in store.models.all()
             ],
-            folders=[Path(root.path) for root in store.folders.roots().values() if root.turn],
+            folders=folders(store),
             labels={label: counts[label] for label in ordered(counts)},
         )

@@ -13,7 +13,7 @@ from cirec_cli.indexing.saving import saving
 from cirec_cli.plugin.regions import Array
 from cirec_cli.progress import counted, log, task
 from cirec_cli.signatures.method_files import Named
-from cirec_cli.signatures.model import Signed, Signing
+from cirec_cli.signatures.model import Signing
 from cirec_cli.store import Store
 from cirec_cli.store.images import Image
 from cirec_cli.store.models import ModelRecord
@@ -138,8 +138,8 @@ def sign_missing(store: Store, record: ModelRecord, workers: Workers, skip: Iter
         return failed
     job = Signing(stored.load_model(store, record))
 
-    def save(batch: Sequence[tuple[Image, Signed | ImageError]]) -> None:
-        signed = {image.id: result.signature for image, result in batch if isinstance(result, Signed)}
+    def save(batch: Sequence[tuple[Image, Array | ImageError]]) -> None:
+        signed = {image.id: result for image, result in batch if not isinstance(result, ImageError)}
         store.signatures.put(record.id, list(signed), list(signed.values()))
         failed.update({image.id: image.path for image, _ in batch if image.id not in signed})
 

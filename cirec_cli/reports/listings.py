@@ -8,7 +8,7 @@ from cirec_cli.reports.report import Report, Row, Table
 from cirec_cli.reports.text import short_path
 
 if TYPE_CHECKING:
-    from cirec_cli import Changes, Hit, Info, Prediction
+    from cirec_cli import Changes, Duplicate, Entry, Hit, Info, Prediction
 
 
 def plain(fields: Sequence[str], rows: Sequence[Row]) -> Report:
@@ -22,17 +22,48 @@ def _words(value: object) -> str:
         return ", ".join(f"{key}={_words(item)}" for key, item in value.items())
     if isinstance(value, list | tuple):
         return " ".join(map(_words, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
-def hits(found: Sequence["Hit"]) -> Report:
-    fields = ["rank", "path", "label", "distance", "labels", "away"]
+def hits(found: Sequence["Hit"], explained: bool = False) -> Report:
+    fields = ["rank", "path", "label", "distance", "labels", "away", *["channels"] * explained]
     cells = [
         [str(hit.rank), short_path(hit.path) + " (away)" * hit.away, ", ".join(hit.labels), f"{hit.distance:.4f}"]
         for hit in found
     ]
-    rows = [{field: getattr(hit, field) for field in fields} for hit in found]
-    return Report(fields, rows, [Table("", fields[:4], cells, words=(1, 2))])
+    tables = [Table("", fields[:4], cells, words=(1, 2))]
+    if readable := [(hit.rank, hit.channels) for hit in found if hit.channels]:
+        lines = [[name, *(f"{channels[name]:.2f}" for _, channels in readable)] for name in readable[0][1]]
+        tables.append(Table("Each channel's own distance, by rank", ["channel", *(str(n) for n, _ in readable)], lines))
+    return Report(fields, [{field: getattr(hit, field) for field in fields} for hit in found], tables)
+
+
+def duplicates(found: Sequence["Duplicate"]) -> Report:
+    cells = [
+        [
+            str(each.group),
+            short_path(each.path),
+            f"{each.distance:.4f}",
+            f"{each.width}x{each.height}",
+            f"{each.bytes:,}",
+        ]
+        for each in found
+    ]
+    fields, header = (
+        ["group", "path", "distance", "width", "height", "bytes"],
+        ["group", "path", "distance", "pixels", "bytes"],
+    )
+    table = Table("", header, cells, words=(1,)) if found else Table("No duplicates were found.", [], [])
+    return Report(fields, list(map(vars, found)), [table])
+
+
+def entries(found: Sequence["Entry"]) -> Report:
+    fields = ["path", "label", "labels", "source", "width", "height", "away"]
+    cells = [[short_path(each.path) + " (away)" * each.away, ", ".join(each.labels), each.source] for each in found]
+    rows = [{field: getattr(each, field) for field in fields} for each in found]
+    return Report(fields, rows, [Table("", ["path", "labels", "source"], cells, words=(0, 1, 2))])
 
 
 def predictions(found: Sequence["Prediction"]) -> Report:

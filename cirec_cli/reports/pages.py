@@ -10,7 +10,7 @@ import jinja2
 from PIL import Image
 
 from cirec_cli.errors import ImageError
-from cirec_cli.images.loader import load
+from cirec_cli.images.loader import ImageLike, load
 from cirec_cli.plugin.regions import Pixels
 from cirec_cli.reports import files
 from cirec_cli.reports.report import Marked, Table
@@ -51,9 +51,9 @@ def embedded(pixels: Pixels) -> str:
     return data_uri("jpeg", saved.getvalue())
 
 
-def thumbnail(path: str | os.PathLike[str]) -> str | None:
+def thumbnail(image: ImageLike) -> str | None:
     try:
-        return embedded(load(path, _THUMBNAIL_AREA).pixels)
+        return embedded(load(image, _THUMBNAIL_AREA).pixels)
     except ImageError:
         return None
 

@@ -116,7 +116,7 @@ def _queries(view: View, files: Sequence[str], workers: Workers) -> dict[str, Qu
         if isinstance(result, ImageError):
             problems.append(result)
         else:
-            signatures[source.path] = result.signature
+            signatures[source.path] = result
     if problems and len(files) == 1:
         raise problems[0]
     for problem in problems:

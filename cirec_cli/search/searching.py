@@ -1,38 +1,130 @@
-"""A search, from the query image to the results."""
+"""A search, from the example images to the results."""
 
-from dataclasses import dataclass
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cirec_cli.errors import CirecError
-from cirec_cli.images.loader import ImageLike
+import numpy as np
+
+from cirec_cli.errors import CirecError, ImageError
+from cirec_cli.images.labels import clean, ordered
+from cirec_cli.images.loader import WORKING_AREA, ImageLike, load
+from cirec_cli.plugin.regions import Array, Pixels
+from cirec_cli.search.distances import distances
+from cirec_cli.search.ranking import Ranker
 from cirec_cli.search.view import View
+from cirec_cli.signatures.describing import describe
+from cirec_cli.store import Store
+
+Region = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True)
 class Hit:
-    """One result. `away` says that the file was missing when the index last looked."""
+    """One result. `away` says that the file was missing when the index last looked.
+
+    `channels` has each channel's own distance, if the search was to explain and the file can be read.
+    """
 
     rank: int
     path: Path
     distance: float
     labels: tuple[str, ...]
     away: bool
+    channels: dict[str, float] | None = None
 
     @property
     def label(self) -> str | None:
         return self.labels[0] if self.labels else None
 
 
-def search(view: View, image: ImageLike, top: int) -> list[Hit]:
+def search(
+    view: View,
+    examples: Sequence[ImageLike],
+    top: int,
+    *,
+    unwanted: Sequence[ImageLike],
+    region: Region | None,
+    among: Array | None,
+    explain: bool,
+) -> list[Hit]:
+    """`among` has the ids of the images to rank; None means all."""
     if top < 1:
         raise CirecError(f"top must be 1 or more, not {top}.")
-    query, gallery = view.query(image), view.gallery
-    ranking = view.ranker.rank(query.signature[None], top, gallery.positions(query.itself))
-    ids = gallery.ids[ranking.positions].tolist()
-    with view.store.db.snapshot():
-        images, labels = view.store.images.get(ids), view.store.labels.of(ids)
-    found = [(images[n], distance) for n, distance in zip(ids, ranking.distances.tolist(), strict=True) if n in images]
+    if not examples or (region and len(examples) > 1):
+        raise CirecError("A search needs one or more example images, and a region goes with exactly one.")
+    shown = [cut_out(examples[0], region)] if region else examples
+    itself = view.identify(examples[0])[1] if region else []
+    wanted, others = ([view.query(image) for image in some] for some in (shown, unwanted))
+    itself += [number for query in (*wanted, *others) for number in query.itself]
+
+    gallery, ranker = view.gallery, view.ranker
+    if among is not None:
+        rows = gallery.positions(among)
+        gallery = gallery._replace(ids=gallery.ids[rows], vectors=gallery.vectors[rows])
+        ranker = Ranker(view.model.method, gallery.vectors)
+    ranking = ranker.rank(
+        np.array([query.signature for query in wanted]),
+        top,
+        gallery.positions(sorted(set(itself))),
+        np.array([query.signature for query in others]),
+    )
+    hits = _hits(view.store, gallery.ids[ranking.positions].tolist(), ranking.distances.tolist())
+    return _explained(view, shown, hits) if explain else hits
+
+
+def _hits(store: Store, ids: list[int], apart: list[float]) -> list[Hit]:
+    with store.db.snapshot():
+        images, labels = store.images.get(ids), store.labels.of(ids)
+    found = [(images[number], distance) for number, distance in zip(ids, apart, strict=True) if number in images]
     return [
-        Hit(number, Path(image.path), distance, labels[image.id].labels, image.away)
-        for number, (image, distance) in enumerate(found, 1)
+        Hit(rank, Path(image.path), distance, labels[image.id].labels, image.away)
+        for rank, (image, distance) in enumerate(found, 1)
     ]
+
+
+def with_labels(store: Store, wanted: Sequence[str]) -> Array:
+    """The ids of the images that have any of these labels, in any letter case unless one fits exactly."""
+    known, names = ordered(store.labels.counts()), []
+    for name in map(clean, wanted):
+        fitting = [name] if name in known else [label for label in known if label.casefold() == name.casefold()]
+        if not fitting:
+            choices = ", ".join(known[:30]) + ", ..." * (len(known) > 30) or "none"
+            raise CirecError(f"No image has the label {name!r}. The index's labels: {choices}.")
+        names += fitting
+    return store.labels.images_with(names)
+
+
+def cut_out(image: ImageLike, region: Region) -> Pixels:
+    """The region (x, y, width, height), in the pixels of the image as it displays."""
+    _, width, height = load(image)
+    x, y, wide, high = region
+    if min(x, y) < 0 or min(wide, high) < 1 or x + wide > width or y + high > height:
+        name = os.fspath(image) if isinstance(image, str | os.PathLike) else "the image"
+        raise CirecError(f"The region {x},{y},{wide},{high} does not lie inside {name}, which is {width} x {height}.")
+    enough = WORKING_AREA * width * height // (wide * high)
+    pixels = load(image, enough if 4 * enough < width * height else None).pixels
+    down, across = pixels.shape[0] / height, pixels.shape[1] / width
+    top, left = int(y * down), int(x * across)
+    return pixels[top : top + max(1, round(high * down)), left : left + max(1, round(wide * across))]
+
+
+def _explained(view: View, examples: Sequence[ImageLike], hits: list[Hit]) -> list[Hit]:
+    model = view.model
+    names = [f"{n} {channel.descriptor.name} {channel.encoding}" for n, channel in enumerate(model.method.channels, 1)]
+
+    def parts(image: ImageLike) -> list[Array]:
+        return model.weigh(model.encode(next(describe(model.method, [load(image).pixels]))))
+
+    wanted = [np.stack(blocks) for blocks in zip(*map(parts, examples), strict=True)]
+
+    def explained(hit: Hit) -> Hit:
+        try:
+            blocks = parts(hit.path)
+        except ImageError:
+            return hit
+        apart = [distances(model.method.distance, a, b[None]).mean() for a, b in zip(wanted, blocks, strict=True)]
+        return replace(hit, channels={name: max(0, float(value)) for name, value in zip(names, apart, strict=True)})
+
+    return list(map(explained, hits))

@@ -37,10 +37,14 @@ class View:
         return Ranker(self.model.method, self.gallery.vectors)
 
     def query(self, image: ImageLike) -> Query:
-        known, itself = None, list[int]()
-        if isinstance(image, str | os.PathLike):
-            known, itself = self.recognise(os.fspath(image), digest_of(os.fspath(image)))
+        """A file whose content is indexed is not decoded, so no descriptor has to load its model."""
+        known, itself = self.identify(image)
         return Query(self.model.sign([load(image).pixels])[0] if known is None else known, itself)
+
+    def identify(self, image: ImageLike) -> tuple[Array | None, list[int]]:
+        if not isinstance(image, str | os.PathLike):
+            return None, []
+        return self.recognise(os.fspath(image), digest_of(os.fspath(image)))
 
     def recognise(self, path: str, digest: bytes) -> tuple[Array | None, list[int]]:
         """The stored signature of this content, if there is one, and the ids of this file and of links to it."""

@@ -116,7 +116,7 @@ class Learner:
             for version, number in np.ndindex(table.shape[:2]):
                 table[version, number] = model.join(np.split(table[version, number], ends[:-1]))
             table[1:] -= table[0]
-            changes = table[1:].reshape(-1, table.shape[2])
+            changes = table[1:].reshape(-1, ends[-1])
             return replace(model, projection=learn_projection(settings, table[0], changes, self.seed))
 
     def _readable(self, job: PictureJob[Result], wanted: int) -> Iterator[Result]:

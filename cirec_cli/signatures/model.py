@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -116,18 +116,9 @@ def quantised(vector: Array) -> Array:
     return whole
 
 
-class Signed(NamedTuple):
-    """An image's signature, and its full size."""
-
-    signature: Array
-    width: int
-    height: int
-
-
 @dataclass
-class Signing(PictureJob[Signed]):
+class Signing(PictureJob[Array]):
     model: Model
 
-    def process(self, pictures: Sequence[Picture], sources: Sequence[Source]) -> list[Signed]:
-        signatures = self.model.sign([picture.pixels for picture in pictures])
-        return [Signed(row, picture.width, picture.height) for row, picture in zip(signatures, pictures, strict=True)]
+    def process(self, pictures: Sequence[Picture], sources: Sequence[Source]) -> list[Array]:
+        return list(self.model.sign([picture.pixels for picture in pictures]))

@@ -8,6 +8,7 @@ from cirec_cli.store.models import Models
 from cirec_cli.store.omissions import Omissions
 from cirec_cli.store.runs import Runs
 from cirec_cli.store.signatures import Signatures
+from cirec_cli.store.sketches import Sketches
 
 
 class Store:
@@ -22,3 +23,4 @@ class Store:
         self.models = Models(db)
         self.signatures = Signatures(db)
         self.runs = Runs(db)
+        self.sketches = Sketches(db)

@@ -124,6 +124,13 @@ class Database:
         rows = self.all(sql, *values)
         return rows[0][0] if rows else None
 
+    def problems(self) -> list[str]:
+        """What SQLite's own checks find."""
+        found = [text for (text,) in self.all("PRAGMA integrity_check(5)") if text != "ok"]
+        return found or [
+            f"{row[0]} refers to a row missing from {row[2]}" for row in self.all("PRAGMA foreign_key_check")
+        ]
+
     def revision(self) -> tuple[int, int]:
         """Changes whenever anyone changes the file."""
         return self.value("PRAGMA data_version"), self._connection.total_changes

@@ -74,6 +74,9 @@ class Images:
     def away(self) -> list[Image]:
         return self._select("away")
 
+    def repeated_digests(self) -> list[bytes]:
+        return [digest for (digest,) in self._db.all("SELECT digest FROM images GROUP BY digest HAVING count(*) > 1")]
+
     def with_digest(self, digest: bytes) -> list[Image]:
         return self._select("digest = ?", digest)
 

@@ -57,6 +57,11 @@ class Labels:
                 "INSERT INTO labels VALUES (?, ?, ?, ?, ?)", image, position, label, labelling.source, difficult
             )
 
+    def release(self, image: int) -> None:
+        """Forget labels that were set by hand, so that `add` may label the image again."""
+        self._db.run("DELETE FROM labels WHERE image = ? AND source = ?", image, BY_HAND)
+        self._db.run("UPDATE images SET by_hand = 0 WHERE id = ?", image)
+
     def drop_folder_label(self, image: int) -> None:
         self._db.run("DELETE FROM labels WHERE image = ? AND source = 'folder'", image)
 

@@ -51,6 +51,12 @@ CREATE TABLE labels (
 ) WITHOUT ROWID;
 CREATE INDEX labels_by_label ON labels (label, difficult);
 
+-- What `duplicates` starts from; cirec_cli/images/sketch.py defines the bytes. Every image has one.
+CREATE TABLE sketches (
+    image  INTEGER PRIMARY KEY REFERENCES images ON DELETE CASCADE,
+    sketch BLOB NOT NULL
+);
+
 -- Files and folders that `remove` took out, which adding the folder around them leaves out.
 CREATE TABLE removed (
     folder INTEGER NOT NULL REFERENCES folders,

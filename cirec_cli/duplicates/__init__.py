@@ -1,0 +1,1 @@
+"""Finding copies: sketches propose pairs, and a check on the pixels decides."""

@@ -1,0 +1,58 @@
+"""A tiny record of each image, made when it is indexed, from which copies are found whatever the method.
+
+It has a key, which is the same however the image is turned or mirrored and changes little with a crop, and then a
+square grey thumbnail.
+"""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from cirec_cli.plugin.regions import Array, Pixels
+
+KEY_BYTES, THUMBNAIL_SIDE = 64, 12
+SKETCH_BYTES = KEY_BYTES + THUMBNAIL_SIDE**2
+_SIDE = 48
+_CHROMA_REACH = 32  # Cr and Cb further than this from grey count as the extreme
+_EDGE_BINS = 10
+
+
+def sketch(image: Pixels) -> bytes:
+    halved = cv2.resize(image, (4 * _SIDE, 4 * _SIDE), interpolation=cv2.INTER_NEAREST_EXACT)
+    for side in (2 * _SIDE, _SIDE):  # OpenCV halves several times faster than it shrinks by any other ratio
+        halved = cv2.resize(halved, (side, side), interpolation=cv2.INTER_AREA)
+    colours: Array = cv2.cvtColor(halved, cv2.COLOR_RGB2YCrCb).reshape(-1, 3)
+    luma, red, blue = (table.take(plane, axis=0) for table, plane in zip(_memberships(), colours.T, strict=True))
+    weights, grey = _centre_weights(), colours[:, 0].reshape(_SIDE, _SIDE).copy()
+    by_colour = (luma * weights[:, None]).T @ (red.repeat(3, axis=1) * np.tile(blue, 3))
+    contrast: Array = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    by_contrast = weights @ _contrast_memberships().take(contrast.ravel(), axis=0)
+    key: Array = np.rint(255 * np.sqrt(np.append(by_colour, by_contrast))).astype(np.uint8)
+    return key.tobytes() + cv2.resize(grey, (THUMBNAIL_SIDE, THUMBNAIL_SIDE), interpolation=cv2.INTER_AREA).tobytes()
+
+
+def _tents(positions: Array, count: int) -> Array:
+    """Each position shared between its two nearest bins, so that a small change never makes a jump."""
+    shares: Array = np.maximum(0, 1 - abs(positions.clip(0, count - 1)[:, None] - np.arange(count)))
+    return shares.astype(np.float32)
+
+
+@cache
+def _memberships() -> tuple[Array, Array, Array]:
+    levels = np.arange(256)
+    chroma = _tents((levels - 128) / _CHROMA_REACH + 1, 3)
+    return _tents(levels / 51, 6), chroma, chroma
+
+
+@cache
+def _contrast_memberships() -> Array:
+    return _tents(np.sqrt(np.arange(256) / 160) * (_EDGE_BINS - 1), _EDGE_BINS)
+
+
+@cache
+def _centre_weights() -> Array:
+    """Crops take the border, so the border counts least."""
+    window = np.sin(np.pi * (np.arange(_SIDE) + 0.5) / _SIDE)
+    weights: Array = np.outer(window, window).ravel() / window.sum() ** 2
+    return weights.astype(np.float32)

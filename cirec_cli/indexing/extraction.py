@@ -1,0 +1,31 @@
+"""All that a worker makes of a new image."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cirec_cli.images.loader import Picture
+from cirec_cli.images.sketch import sketch
+from cirec_cli.images.sources import Source
+from cirec_cli.plugin.regions import Array
+from cirec_cli.signatures.model import Model
+from cirec_cli.workers.jobs import PictureJob
+
+
+class Extracted(NamedTuple):
+    signature: Array
+    sketch: bytes
+    width: int
+    height: int
+
+
+@dataclass
+class Extraction(PictureJob[Extracted]):
+    model: Model
+
+    def process(self, pictures: Sequence[Picture], sources: Sequence[Source]) -> list[Extracted]:
+        signatures = self.model.sign([picture.pixels for picture in pictures])
+        return [
+            Extracted(signature, sketch(picture.pixels), picture.width, picture.height)
+            for signature, picture in zip(signatures, pictures, strict=True)
+        ]

@@ -1,0 +1,94 @@
+"""Pictures of search results, duplicates and predictions: as an HTML page, or in the terminal."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from cirec_cli.duplicates.grouping import Duplicate
+from cirec_cli.errors import ImageError
+from cirec_cli.images.loader import ImageLike, load
+from cirec_cli.progress import counted, log, track
+from cirec_cli.reports.text import printable
+from cirec_cli.search.classifying import Prediction
+from cirec_cli.search.searching import Hit
+
+Results = Sequence[Hit] | Sequence[Duplicate] | Sequence[Prediction]
+_MOST_ON_A_PAGE, _MOST_IN_A_TERMINAL = 5000, 100
+_PREVIEW_COLUMNS, _PREVIEW_PIXELS_HIGH = 36, 24
+
+
+class _Item(NamedTuple):
+    section: str
+    image: ImageLike
+    caption: str = ""
+    badge: str = ""
+
+
+def _items(results: Results, examples: Sequence[ImageLike], most: int) -> list[_Item]:
+    if len(results) > most:
+        log.warning("Only the first %s are shown as pictures.", counted(most, "result"))
+    return [*(_Item("Searched for", image) for image in examples), *_described(results[:most])]
+
+
+def _described(results: Results) -> Iterator[_Item]:
+    for each in results:
+        if isinstance(each, Hit):
+            words = [f"distance {each.distance:.3f}", *each.labels, *["away"] * each.away]
+            yield _Item("Results", each.path, ", ".join(words), str(each.rank))
+    copies = [each for each in results if isinstance(each, Duplicate)]
+    for group, members in groupby(copies, lambda each: each.group):
+        for number, each in enumerate(members):
+            badge = "best" if not number else "exact copy" if each.distance == 0 else "copy"
+            yield _Item(
+                f"Group {group}", each.path, f"{each.width} x {each.height}, {each.bytes / 1000:,.0f} kB", badge
+            )
+    predictions = [each for each in results if isinstance(each, Prediction)]
+    for guess in sorted(predictions, key=lambda each: (each.label.casefold(), each.label, -each.score)):
+        yield _Item(guess.label, guess.path, ", ".join([f"score {guess.score:.2f}", *guess.labels[1:]]))
+
+
+def write_page(
+    results: Results, examples: Sequence[ImageLike], path: str | os.PathLike[str], roots: Sequence[Path]
+) -> None:
+    from cirec_cli.reports import pages
+
+    items = _items(results, examples, _MOST_ON_A_PAGE)
+    files = [os.path.abspath(item.image) if isinstance(item.image, str | os.PathLike) else "" for item in items]
+    names = pages.shareable(files, roots)
+    cards = [
+        (item.section, pages.Card(pages.thumbnail(item.image), names[file], item.caption, item.badge))
+        for item, file in track(zip(items, files, strict=True), "Making thumbnails", len(items))
+    ]
+    sections = [
+        pages.Section(title, cards=[card for _, card in some]) for title, some in groupby(cards, lambda each: each[0])
+    ]
+    titles = {Hit: "Similar images", Duplicate: "Duplicates", Prediction: "Predicted labels"}
+    title = titles[type(results[0])] if results else "Nothing found"
+    pages.write(path, title, counted(len(results), "image") + ".", sections)
+
+
+def preview(results: Results, examples: Sequence[ImageLike] = (), *, beside_data: bool = False) -> None:
+    """With `beside_data`, standard output is for a program, so the pictures go to standard error."""
+    from PIL import Image, ImageOps
+    from rich.columns import Columns
+    from rich.console import Console, Group, RenderableType
+    from rich.text import Text
+    from rich_pixels import Pixels
+
+    def tile(item: _Item) -> RenderableType:
+        try:
+            image = Image.fromarray(load(item.image, 64 * 64).pixels)
+            picture: RenderableType = Pixels.from_image(ImageOps.pad(image, (_PREVIEW_COLUMNS, _PREVIEW_PIXELS_HIGH)))
+        except ImageError:
+            picture = Text("(not available)")
+        name = os.path.basename(item.image) if isinstance(item.image, str | os.PathLike) else ""
+        lines = [f"{item.badge} {name}".strip(), item.caption]
+        return Group(picture, *(Text(printable(line), no_wrap=True, overflow="ellipsis") for line in lines))
+
+    console = Console(file=sys.stderr if beside_data else sys.stdout, force_terminal=True)
+    for title, some in groupby(_items(results, examples, _MOST_IN_A_TERMINAL), lambda item: item.section):
+        console.print(Text(f"\n{printable(title)}", "bold"))
+        console.print(Columns(map(tile, some), width=_PREVIEW_COLUMNS, padding=(0, 1)))
