@@ -1,6 +1,7 @@
 """Wall time, CPU time and peak memory of a command, with all the processes that it starts."""
 
 import contextlib
+import itertools
 import os
 import resource
 import statistics
@@ -40,10 +41,14 @@ def _run_once(command: list[str]) -> Cost:
     peaks, done = [0], threading.Event()
 
     def watch() -> None:
-        while not done.wait(0.05):
+        members = []
+        for tick in itertools.count():
             with contextlib.suppress(psutil.Error):
-                parent = psutil.Process(process.pid)
-                peaks.append(sum(member.memory_info().rss for member in [parent, *parent.children(recursive=True)]))
+                if tick % 10 == 0:  # listing the children takes milliseconds of the CPU being measured
+                    members = [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
+                peaks.append(sum(member.memory_info().rss for member in members))
+            if done.wait(0.02):
+                return
 
     threading.Thread(target=watch, daemon=True).start()
     _, errors = process.communicate()

@@ -6,11 +6,11 @@ class CirecError(Exception):
 
 
 class ImageError(CirecError):
-    """An image cannot be read."""
+    """An image cannot be read. `unreachable` says that its bytes could not even be had."""
 
-    def __init__(self, path: str, reason: str) -> None:
-        super().__init__(path, reason)
-        self.path, self.reason = path, reason
+    def __init__(self, path: str, reason: str, unreachable: bool = False) -> None:
+        super().__init__(path, reason, unreachable)
+        self.path, self.reason, self.unreachable = path, reason, unreachable
 
     def __str__(self) -> str:
         return f"Cannot read {self.path}: {self.reason}."

@@ -11,6 +11,7 @@ from cirec_cli.images import finding
 from cirec_cli.index import Index
 from cirec_cli.indexing import curating
 from cirec_cli.progress import log
+from cirec_cli.workers.pool import Workers
 
 
 def open_folder(folder: str | os.PathLike[str], *, jobs: int | None = None) -> Index:
@@ -23,7 +24,7 @@ def open_folder(folder: str | os.PathLike[str], *, jobs: int | None = None) -> I
     path = cache / f"{hashlib.sha256(os.fsencode(top)).hexdigest()[:24]}.sqlite"
     with contextlib.ExitStack() as undo:
         index = undo.enter_context(Index.open(path) if path.exists() else Index.create(path))
-        changes = index._take_in(lambda scan: scan.paths([top], None, ()), jobs, curating.delete_away)
+        changes = index._take_in(lambda scan: scan.paths([top], None, ()), Workers(jobs), curating.delete_away)
         if changes.added or changes.updated:
             log.info("Index: %s", path)
         if changes.skipped:

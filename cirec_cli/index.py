@@ -43,7 +43,8 @@ class Index:
     """One index file. Get one from `Index.create` or `Index.open`, and use it from one thread.
 
     Wherever a `method` is taken, it is a name or the path of a method file, and None means the index's default.
-    `jobs` is the number of worker processes, by default one for each core. Expected failures raise `CirecError`.
+    `jobs` is the number of worker processes, by default one for each core; `scheduler` is the address of a Dask
+    cluster to use instead. Expected failures raise `CirecError`.
     """
 
     def __init__(self, db: Database) -> None:
@@ -99,7 +100,13 @@ class Index:
                 self._store.folders.forget()
 
     def add(
-        self, paths: Paths, *, labels: PathLike | None = None, exclude: Names = (), jobs: int | None = None
+        self,
+        paths: Paths,
+        *,
+        labels: PathLike | None = None,
+        exclude: Names = (),
+        jobs: int | None = None,
+        scheduler: str | None = None,
     ) -> Changes:
         """Index files, and folders with all beneath them. Work is saved as it goes, so a repeated call resumes.
 
@@ -109,24 +116,26 @@ class Index:
         from cirec_cli.images.label_rules import parse_rule
 
         found, rule = finding.existing(_listed(paths)), None if labels is None else parse_rule(labels)
-        return self._take_in(lambda scan: scan.paths(found, rule, _listed(exclude)), jobs)
+        return self._take_in(lambda scan: scan.paths(found, rule, _listed(exclude)), Workers(jobs, scheduler))
 
-    def sync(self, *, prune: bool = False, jobs: int | None = None) -> Changes:
+    def sync(self, *, prune: bool = False, jobs: int | None = None, scheduler: str | None = None) -> Changes:
         """Pick up new, changed, moved and deleted files under all that was added. Missing ones are marked away.
 
         `prune` deletes those, except beneath a folder that is empty or missing, as with an unplugged disk.
         """
         from cirec_cli.indexing import curating
 
-        return self._take_in(lambda scan: scan.everything(), jobs, curating.prune if prune else None)
+        return self._take_in(
+            lambda scan: scan.everything(), Workers(jobs, scheduler), curating.prune if prune else None
+        )
 
     def _take_in(
-        self, look: "Callable[[Scan], None]", jobs: int | None, prune: Callable[[Store], int] | None = None
+        self, look: "Callable[[Scan], None]", workers: Workers, prune: Callable[[Store], int] | None = None
     ) -> Changes:
         from cirec_cli.indexing.adding import Intake
         from cirec_cli.indexing.scanning import Scan
 
-        with self._writing() as store, Workers(jobs) as workers:
+        with workers, self._writing() as store:
             stored.require_same(store.models.default(), stored.resolve(store, None))
             scan = Scan(store)
             look(scan)
@@ -160,14 +169,20 @@ class Index:
         return len(ids)
 
     def train(
-        self, method: MethodLike | None = None, *, default: bool = False, seed: int = 0, jobs: int | None = None
+        self,
+        method: MethodLike | None = None,
+        *,
+        default: bool = False,
+        seed: int = 0,
+        jobs: int | None = None,
+        scheduler: str | None = None,
     ) -> None:
         """Relearn a method from the indexed images, and replace its signatures in one step.
 
         With `default`, it becomes the index's default method.
         """
         check_seed(seed)
-        with self._writing() as store, Workers(jobs) as workers:
+        with Workers(jobs, scheduler) as workers, self._writing() as store:
             training.train(store, stored.resolve(store, method), seed, workers, default=default)
 
     def search(

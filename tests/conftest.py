@@ -1,3 +1,4 @@
+import importlib
 import json
 import os
 import subprocess
@@ -29,6 +30,15 @@ def data():
     if not (folder / "corel").is_dir():
         pytest.skip(f"no real data in {folder}; set CIREC_TEST_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def benchmarks(data):
+    """Imports a module of `benchmarks/`, for the protocols that tests share with it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CIREC_TEST_DATA", str(data))
+        patch.syspath_prepend(ROOT / "benchmarks")
+        yield importlib.import_module
 
 
 class Cli:

@@ -1,4 +1,6 @@
+import ctypes
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -82,3 +84,10 @@ def everything(index, query, **options):
     """Each indexed file but the query, by its path below the current folder."""
     hits = index.search(query, top=10**6, **options)
     return {hit.path.relative_to(Path.cwd()).as_posix(): hit for hit in hits}
+
+
+def without_root_powers():
+    """For `preexec_fn`: makes file permissions bind the child even if the tests run as root."""
+    for capability in (1, 2):  # CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH
+        if os.geteuid() == 0 and ctypes.CDLL(None).prctl(24, capability, 0, 0, 0):  # PR_CAPBSET_DROP
+            raise OSError("cannot drop root's powers")

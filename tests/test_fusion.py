@@ -1,10 +1,9 @@
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, TINTS, make_collection, picture
+from helpers import TINTS, make_collection, picture
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -160,11 +159,8 @@ def test_a_users_method_can_mix_the_pieces(photos):
 
 
 @pytest.fixture(scope="module")
-def protocols(data):
-    sys.path.insert(0, str(ROOT / "benchmarks"))
-    import protocols
-
-    return protocols
+def protocols(benchmarks):
+    return benchmarks("protocols")
 
 
 def test_accuracy_on_corel(corel_fusion, protocols, tmp_path):

@@ -1,5 +1,6 @@
 """Pages, as a real browser sees them."""
 
+import base64
 import json
 import os
 import re
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from helpers import TINTS, picture
+from PIL import Image
 
 from cirec_cli import Index
 
@@ -54,3 +56,25 @@ def test_a_confusion_report_shows_its_pictures_and_keeps_names_as_text(cirec, ph
     seen = browse("page.html")
     assert len(seen["images"]) >= 2
     assert f"{HOSTILE} taken for blue" in seen["text"] and f"{HOSTILE}/<b>.jpg" in seen["text"]
+
+
+def test_galleries_show_every_picture_without_metadata(cirec, photos, browse):
+    exif = Image.Exif()
+    exif[0x010E] = "a private description"
+    for name in (HOSTILE, os.fsdecode(b"\xff\x1b[2J")):
+        picture(80, TINTS["red"]).save(photos / "red" / f"{name}.jpg", exif=exif)
+    cirec("init")
+    cirec("add", photos)
+    (photos / "red/1.jpg").unlink()
+    commands = {
+        ("search", photos / "red/0.jpg", "--top", "5"): 5,
+        ("duplicates",): 2,
+        ("classify", photos / "red", "--classifier", "knn"): 5,
+    }
+    for command, pictures in commands.items():
+        cirec(*command, "--html", "page.html")
+        seen = browse("page.html")
+        assert len(seen["images"]) == pictures
+        assert f"red/{HOSTILE}.jpg" in seen["text"] and r"red/\xff\x1b[2J.jpg" in seen["text"]
+        for encoded in re.findall(r"base64,([^\"]*)", Path("page.html").read_text()):
+            assert b"private" not in base64.b64decode(encoded)

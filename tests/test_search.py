@@ -10,7 +10,7 @@ import pytest
 from helpers import TINTS, picture, validate
 from PIL import Image
 
-from cirec_cli import ImageError, Index, __version__
+from cirec_cli import CirecError, ImageError, Index, __version__
 
 
 def test_the_query_is_left_out_but_its_copy_is_not(index, photos):
@@ -99,3 +99,59 @@ def test_the_demo_finds_the_temple_and_spares_other_folders(cirec, photos):
     assert [row["label"] for row in cirec.rows("demo")[:5]] == ["temple"] * 5
     assert len(cirec.rows("demo")) == 10
     assert "not a demo" in cirec.error("demo", photos)
+
+
+def test_several_examples_unwanted_ones_and_filters(index, photos):
+    red, green, blue = (photos / f"{name}/0.jpg" for name in TINTS)
+    both = index.search([red, blue], 99)
+    assert {hit.label for hit in both[:6]} == {"red", "blue"} and not {red, blue} & {hit.path for hit in both}
+    assert [hit.label for hit in index.search([red, blue], 3, unwanted=photos / "blue/1.jpg")] == ["red"] * 3
+    assert [hit.label for hit in index.search(red, 99, labels="GREEN")] == ["green"] * 4
+    assert index.search(red, 99, within=green.parent) == index.search(red, 99, labels="green")
+    with pytest.raises(CirecError, match="blue, green, red"):
+        index.search(red, labels="pink")
+
+
+def test_a_region_is_in_the_pixels_of_the_image_as_it_displays(cirec, index):
+    halves = np.hstack([picture(90, TINTS[name], (1500, 1000)) for name in ("red", "blue")])
+    exif = Image.Exif()
+    exif[0x0112] = 3
+    Image.fromarray(halves[::-1, ::-1]).save("both.jpg", exif=exif)
+    for region, label in (("0,0,1500,1000", "red"), ("1600,100,1400,900", "blue")):
+        assert {row["label"] for row in cirec.rows("search", "both.jpg", "--region", region, "--top", "3")} == {label}
+    assert "3000 x 1000" in cirec.error("search", "both.jpg", "--region", "2000,0,1001,10")
+    cirec("search", "both.jpg", "--region", "1,2,3", status=2)
+
+
+def test_under_l1_the_channels_add_up_to_the_distance(cirec, index, photos):
+    (photos / "red/1.jpg").unlink()
+    document = cirec.json("search", photos / "red/0.jpg", "--explain")
+    validate(document, "output", "search")
+    for row in document["rows"]:
+        if row["path"].endswith("red/1.jpg"):
+            assert row["channels"] is None
+        else:
+            assert len(row["channels"]) == 4 and sum(row["channels"].values()) == pytest.approx(
+                row["distance"], abs=1e-4
+            )
+
+
+def test_searching_a_folder_needs_no_set_up_and_follows_its_changes(cirec, photos, tmp_path):
+    before = set(photos.rglob("*"))
+    assert cirec.rows("search", "photos/red/0.jpg", "--in", "photos")[0]["label"] == "red"
+    assert set(photos.rglob("*")) == before and not Path(".cirec").exists()
+    (cached,) = (tmp_path / "cache/cirec").iterdir()
+    assert cached.parent.stat().st_mode & 0o077 == 0
+    shutil.rmtree(photos / "blue")
+    shutil.copy(photos / "red/0.jpg", photos / "copy.jpg")
+    paths = [row["path"] for row in cirec.rows("search", "photos/red/0.jpg", "--in", "photos", "--top", "99")]
+    assert len(paths) == 8 and paths[0].endswith("copy.jpg")
+
+
+def test_a_preview_is_drawn_without_spoiling_data(cirec, index, photos, monkeypatch):
+    monkeypatch.setenv("COLORTERM", "truecolor")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    arguments = ["search", photos / "red/0.jpg", "--top", "2", "--preview"]
+    assert cirec(*arguments).out.count("▄") >= 3 * 36 * 12
+    done = cirec(*arguments, "--format", "paths")
+    assert len(done.out.splitlines()) == 2 and "▄" in done.err

@@ -22,10 +22,11 @@ def add(
         ),
     ] = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     format: options.Format = "table",
     db: options.Db = None,
 ) -> None:
     """Index images. If it is interrupted, the same command resumes."""
     with options.opened(db, writes=True) as index:
-        changes = index.add(paths, labels=labels, exclude=exclude or (), jobs=jobs)
+        changes = index.add(paths, labels=labels, exclude=exclude or (), jobs=jobs, scheduler=scheduler)
         showing.show_changes(changes, len(index), format)

@@ -28,6 +28,7 @@ Method = Annotated[
     str | None, typer.Option(metavar="NAME|FILE", help="A method's name or file. Default: the index's own.")
 ]
 Jobs = Annotated[int | None, typer.Option(min=1, max=1024, help="Worker processes. Default: one for each core.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Extract on this Dask cluster instead.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
 Format = Annotated[Literal["table", "json", "csv"], typer.Option(case_sensitive=False, help="How to print the result.")]
 PathsFormat = Annotated[

@@ -47,7 +47,7 @@ def load(image: ImageLike, area: int | None = WORKING_AREA) -> Picture:
                 return _from_file(name, area)
             return _displayed(image if isinstance(image, Image.Image) else _from_array(image), area)
     except Exception as error:  # decoders raise nearly every kind
-        raise ImageError(name, reason(error)) from error
+        raise ImageError(name, reason(error), isinstance(error, FileNotFoundError | PermissionError)) from error
 
 
 def reason(error: Exception) -> str:

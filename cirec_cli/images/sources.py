@@ -22,7 +22,7 @@ def digest_of(path: str) -> bytes:
             while chunk := file.read(1 << 20):
                 hasher.update(chunk)
     except OSError as error:
-        raise ImageError(path, reason(error)) from error
+        raise ImageError(path, reason(error), unreachable=True) from error
     return hasher.digest()[:16]
 
 

@@ -8,7 +8,7 @@ from cirec_cli.indexing import training
 from cirec_cli.indexing.extraction import Extracted, Extraction
 from cirec_cli.indexing.saving import saving
 from cirec_cli.indexing.scanning import Scan
-from cirec_cli.indexing.stored import load_model
+from cirec_cli.indexing.stored import load_model, method_of
 from cirec_cli.plugin.regions import Array
 from cirec_cli.progress import Advance, log, task
 from cirec_cli.store import Store
@@ -33,6 +33,7 @@ class Intake:
         """`prune` deletes images that are away. It runs last but for relearning, when moved files have been found."""
         store, pending = self._store, self._pending
         if total := pending.count():
+            self._verify()
             chunk = _CHUNK_FOR_EACH_WORKER * self._workers.parallel(total)
             young = training.is_young(store, store.models.default())
             with task("Reading files") as advance:
@@ -60,6 +61,11 @@ class Intake:
         except training.FilesAwayError as error:
             log.warning("The index has doubled, but its codebooks stay as they are for now. %s", error)
         self._changes.away = len(store.images.get(list(self._scan.missing)))
+
+    def _verify(self) -> None:
+        files = [file for changed in (True, False) for file in self._pending.take(100, changed=changed, hashed=False)]
+        for path in [file.source.path for file in files if os.access(file.source.path, os.R_OK)][:1]:
+            self._workers.verify(method_of(self._store.models.default()), path)
 
     def _learn(self) -> None:
         """If the files that are waiting will double the index, learn now, so that they are signed only once."""

@@ -37,6 +37,9 @@ class LocalBackend:
             self._count = min(wanted, self._most)
         return self._count
 
+    def verify(self, needs: object, path: str) -> None:
+        """These workers have this process's plugins and files."""
+
     def submit(self, function: Callable[..., Any], *arguments: object) -> Future[Any]:
         if self._executor is None:
             self._executor = loky.ProcessPoolExecutor(

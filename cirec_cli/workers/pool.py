@@ -27,6 +27,9 @@ class Backend(Protocol):
     def start(self, wanted: int) -> int:
         """Get ready for up to `wanted` tasks at once, and return how many will run at once."""
 
+    def verify(self, needs: object, path: str) -> None:
+        """Raise unless every worker can rebuild `needs` from its own plugins, and can read this file."""
+
     def submit(self, function: Callable[..., Any], *arguments: object) -> Ticket: ...
 
     def result(self, ticket: Ticket, timeout: float) -> Any:
@@ -39,13 +42,19 @@ class Backend(Protocol):
 
 
 class Workers:
-    """`jobs` local processes, by default one for each core. They start when first needed."""
+    """`jobs` local processes, by default one for each core, or else a Dask cluster. They start when first needed."""
 
-    def __init__(self, jobs: int | None = None) -> None:
+    def __init__(self, jobs: int | None = None, scheduler: str | None = None) -> None:
+        if jobs and scheduler:
+            raise CirecError("Give jobs or a scheduler, not both: a cluster has its own number of workers.")
         if jobs is not None and jobs < 1:
             raise CirecError(f"The number of jobs must be 1 or more, not {jobs}.")
         self._jobs = jobs
         self._backend: Backend | None = None
+        if scheduler:
+            from cirec_cli.workers.cluster import ClusterBackend
+
+            self._backend = ClusterBackend(scheduler)
 
     def __enter__(self) -> Self:
         return self
@@ -60,6 +69,9 @@ class Workers:
 
             self._backend = LocalBackend(self._jobs)
         return self._backend
+
+    def verify(self, needs: object, path: str) -> None:
+        self._started().verify(needs, path)
 
     def parallel(self, total: int) -> int:
         """How many batches run at once, for a job on `total` items."""

@@ -1,0 +1,129 @@
+"""The workers of an existing Dask cluster, which must have the same CIREC and plugins, and see the same files."""
+
+import os
+import pickle
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from typing import Any
+
+from cirec_cli.errors import CirecError, ImageError, summary
+from cirec_cli.version import __version__
+from cirec_cli.workers.pool import WorkerLost
+
+_CONNECT_SECONDS = 10
+
+
+class ClusterBackend:
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise CirecError("A scheduler needs Dask. Install CIREC with its 'dask' extra.") from None
+        self._dask, self._address = distributed, address
+        try:
+            self._client: Any = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise CirecError(
+                f"The Dask scheduler at {address} does not answer ({summary(error)}). "
+                "Check the address, such as tcp://host:8786, and that `dask scheduler` is running."
+            ) from error
+
+    def _threads(self) -> int:
+        try:
+            self._client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+            return int(sum(self._client.nthreads().values()))
+        except (TimeoutError, self._dask.exceptions.WorkerStartTimeoutError) as error:
+            raise CirecError(
+                f"The Dask scheduler at {self._address} has no workers. Start some with `dask worker`."
+            ) from error
+        except (OSError, RuntimeError) as error:
+            raise self._lost() from error
+
+    def _lost(self) -> CirecError:
+        return CirecError(
+            f"The Dask scheduler at {self._address} stopped answering. Finished work is saved; run the command again."
+        )
+
+    def start(self, wanted: int) -> int:
+        return self._threads()
+
+    def verify(self, needs: object, path: str) -> None:
+        """Every worker is asked, since a wrong one might otherwise get its first task only hours later."""
+        self._threads()
+        answers = self._client.run(_verify, __version__, pickle.dumps(needs), path, on_error="return")
+        names = {
+            address: info["name"] for address, info in self._client.scheduler_info(n_workers=-1)["workers"].items()
+        }
+        for address, answer in sorted(answers.items()):
+            if answer:
+                why = (
+                    answer if isinstance(answer, str) else f"It cannot run CIREC ({summary(answer)}). Install it there."
+                )
+                raise CirecError(f"{_worker(names.get(address, address), address)}: {why}")
+
+    def submit(self, function: Callable[..., Any], *arguments: object) -> Any:
+        try:
+            # As one opaque value, or Dask would search the arguments for tasks of its own.
+            return self._client.submit(_named, pickle.dumps((function, arguments)), pure=False)
+        except Exception as error:  # its error for a closed client has no class of its own
+            raise self._lost() from error
+
+    def result(self, ticket: Any, timeout: float) -> Any:
+        was_running = False
+        while True:
+            try:
+                worker, results = ticket.result(timeout)
+                break
+            except self._dask.KilledWorker as error:  # Dask has already tried the task on other workers
+                raise WorkerLost from error
+            except TimeoutError:
+                # Waiting for a busy cluster is not a hang. Running through a whole further timeout is.
+                self._threads()
+                is_running = bool(self._client.call_stack([ticket]))
+                if was_running and is_running:
+                    raise
+                was_running = is_running
+            except (CancelledError, OSError) as error:
+                raise self._lost() from error
+        for result in results or ():
+            if isinstance(result, ImageError) and result.unreachable and os.access(result.path, os.R_OK):
+                raise CirecError(f"{worker}: {_unseen(result.path)}")
+        return results
+
+    def abandon(self, tickets: Sequence[Any]) -> None:
+        """The cluster is not ours to restart, so a stuck thread stays stuck."""
+        for ticket in tickets:
+            ticket.release()
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _worker(name: object, address: str) -> str:
+    return f"The Dask worker {address}" if name == address else f"The Dask worker {name} ({address})"
+
+
+def _unseen(path: str) -> str:
+    return f"It cannot read {path}. Every worker must see the same files at the same paths."
+
+
+def _verify(version: str, needs: bytes, path: str) -> str | None:
+    if version != __version__:
+        return f"It has CIREC {__version__}, not {version}. Install the same version everywhere."
+    try:
+        pickle.loads(needs)
+    except CirecError as error:
+        return str(error)
+    return None if os.access(path, os.R_OK) else _unseen(path)
+
+
+def _named(call: bytes) -> tuple[str, Any]:
+    """Runs on a worker, and says which."""
+    import distributed
+
+    here = distributed.get_worker()
+    function, arguments = pickle.loads(call)
+    try:
+        return _worker(here.name, here.address), function(*arguments)
+    except CirecError as error:
+        raise CirecError(f"{_worker(here.name, here.address)}: {error}") from None

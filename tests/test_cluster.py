@@ -1,0 +1,113 @@
+"""Extraction on a real Dask scheduler and workers, all on loopback."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import CIREC, descriptor_plugin, make_collection, method_file, without_root_powers
+
+from cirec_cli import Index
+
+DASK = str(Path(sys.executable).with_name("dask"))
+distributed = pytest.importorskip("distributed")
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.processes, self.folder = {}, folder
+        file = folder / "scheduler.json"
+        self._start(
+            "scheduler", ["scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
+        )
+        deadline = time.monotonic() + 60
+        while not (file.exists() and file.read_text().endswith("}")):
+            assert time.monotonic() < deadline, "the scheduler did not start"
+            time.sleep(0.05)
+        self.address = json.loads(file.read_text())["address"]
+
+    def _start(self, name, arguments, environment=None, **options):
+        threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+        command = [DASK, *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+        environment = os.environ | threads | (environment or {})
+        self.processes[name] = subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL, **options)
+
+    def workers(self, **options_by_name):
+        for name, options in options_by_name.items():
+            arguments = ["worker", self.address, "--name", name, "--nthreads", "1", "--no-nanny"]
+            self._start(
+                name, [*arguments, "--dashboard-address", "127.0.0.1:0", "--local-directory", self.folder], **options
+            )
+        with distributed.Client(self.address) as client:
+            client.wait_for_workers(len(self.processes) - 1, timeout=60)
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    started = Cluster(tmp_path)
+    yield started
+    for process in started.processes.values():
+        process.kill()
+        process.wait()
+
+
+def test_the_index_equals_a_local_runs(cirec, cluster, tmp_path):
+    photos = make_collection(tmp_path / "photos", 44)
+    (photos / "broken.jpg").write_text("not an image")
+    cluster.workers(one={}, two={})
+    cirec("init", "cluster.sqlite")
+    assert "132 added, 1 skipped" in cirec("add", photos, "--scheduler", cluster.address).out
+    with Index.open("cluster.sqlite") as remote, Index.create("local.sqlite") as local:
+        local.add(photos)
+        assert remote.images() == local.images()
+        remote.export("remote.npz")
+        local.export("local.npz")
+    assert np.load("local.npz")["signatures"].shape == (132, 128)
+    np.testing.assert_array_equal(np.load("remote.npz")["signatures"], np.load("local.npz")["signatures"])
+
+
+def test_killing_a_worker_loses_nothing(cirec, cluster, install, tmp_path):
+    install("custom", descriptor_plugin("open('busy', 'a').write(f'{os.getpid()} '); time.sleep(0.03); return means"))
+    photos = make_collection(tmp_path / "photos", 20)
+    cluster.workers(one={}, two={})
+    cirec("init", "--method", method_file())
+    adding = subprocess.Popen([CIREC, "add", photos, "--scheduler", cluster.address], stdout=subprocess.PIPE, text=True)
+    while not Path("busy").exists() or len(Path("busy").read_text().split()) < 75:
+        assert adding.poll() is None
+        time.sleep(0.02)
+    os.kill(int(Path("busy").read_text().split()[-1]), signal.SIGKILL)
+    assert adding.communicate(timeout=120)[0] == "60 added; 60 in the index.\n"
+    cirec("check")
+
+
+@pytest.mark.parametrize("fault", ["no plugin", "version", "files"])
+def test_a_worker_that_cannot_do_the_job_is_named(cirec, cluster, install, photos, tmp_path, fault):
+    install("custom", descriptor_plugin("return means"))
+    install("custom", descriptor_plugin("return means", version="2"), tmp_path / "other")
+    options, message = {
+        "no plugin": ({"environment": {"PYTHONPATH": ""}}, "no descriptor named 'custom'"),
+        "version": ({"environment": {"PYTHONPATH": str(tmp_path / "other")}}, "version 2, not 1"),
+        "files": ({"preexec_fn": without_root_powers}, "cannot read"),
+    }[fault]
+    if fault == "files":
+        if os.geteuid():
+            pytest.skip("only root can hide a folder from one of its own processes this way")
+        photos.chmod(0)
+    cluster.workers(good={}, odd=options)
+    cirec("init", "--method", method_file())
+    error = cirec.error("add", photos, "--scheduler", cluster.address)
+    assert "worker odd" in error and message in error
+    assert [cirec.rows("info")[0][key] for key in ("images", "skipped")] == [0, 0]
+
+
+def test_a_scheduler_that_does_not_answer_is_named(cirec, photos):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        cirec("init")
+        assert f"scheduler at {address} does not answer" in cirec.error("add", photos, "--scheduler", address)

@@ -1,0 +1,224 @@
+"""Folders change, and the index keeps up without losing anything."""
+
+import csv
+import io
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import descriptor_plugin, method_file, picture, validate, without_root_powers
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cirec_cli import CirecError, Index
+from cirec_cli.reports.text import for_spreadsheet, printable
+
+
+def state(index):
+    """Each image's labels by its path, with a star if it is away."""
+    return {os.path.relpath(entry.path) + "*" * entry.away: entry.labels for entry in index.images()}
+
+
+def test_odd_names_are_stored_exactly_and_printed_safely(cirec):
+    names = [
+        "[red]x.jpg",
+        "<b>.jpg",
+        "=1+1.jpg",
+        "a b (1).jpg",
+        "写真.jpg",
+        "new\nline\x1b[2J.jpg",
+        os.fsdecode(b"caf\xe9.jpg"),
+    ]
+    folder = Path(os.fsdecode(b"photos/=cmd|\xff"))
+    folder.mkdir(parents=True)
+    for number, name in enumerate(names):
+        picture(number).save(folder / name)
+    picture(9).save("query.jpg")
+    cirec("init", "--method", "grid")
+    cirec("add", "photos")
+    paths = {str((folder / name).resolve()) for name in names}
+    assert {row["path"] for row in cirec.rows("search", "query.jpg")} == paths
+    assert set(cirec("search", "query.jpg", "--print0").stdout.split(b"\0")) == {*map(os.fsencode, paths), b""}
+    for form in ("table", "csv", "paths"):
+        done = cirec("search", "query.jpg", "--format", form)
+        assert b"\x1b" not in done.stdout and len(done.out.splitlines()) == 7 + {"table": 2, "csv": 1, "paths": 0}[form]
+        assert all(name in done.out for name in names[:5])
+    assert {
+        row["label"] for row in csv.DictReader(io.StringIO(cirec("search", "query.jpg", "--format", "csv").out))
+    } == {r"'=cmd|\xff"}
+
+
+@given(st.binary().map(os.fsdecode) | st.text())
+def test_any_text_becomes_harmless(text):
+    assert not any(byte < 32 or byte == 127 for byte in printable(text).encode())
+    assert not for_spreadsheet(text).lstrip().startswith(tuple("=+-@"))
+
+
+def test_what_cannot_be_read_is_skipped_counted_and_listed(cirec, photos):
+    (photos / "dead.jpg").symlink_to("nowhere.jpg")
+    (photos / "self.jpg").symlink_to("self.jpg")
+    (photos / "red/loop").symlink_to("..")
+    os.mkfifo(photos / "pipe.jpg")
+    for hidden in (".thumbs/a.jpg", "@eaDir/a.jpg", "$RECYCLE.BIN/a.jpg", "red/._0.jpg", "locked/a.jpg", "secret.jpg"):
+        (photos / hidden).parent.mkdir(exist_ok=True)
+        picture(40).save(photos / hidden)
+    for locked in ("locked", "secret.jpg"):
+        (photos / locked).chmod(0)
+    cirec("init", "--method", "grid")
+    assert "12 added, 6 skipped" in cirec("add", photos, preexec_fn=without_root_powers).out
+    document = cirec.json("info", "--skipped")
+    validate(document, "output", "skipped")
+    reasons = {Path(row["path"]).name: row["reason"] for row in document["rows"]}
+    assert reasons.keys() == {"dead.jpg", "self.jpg", "loop", "pipe.jpg", "locked", "secret.jpg"}
+    assert reasons["locked"] == reasons["secret.jpg"] == "Permission denied"
+    for locked in ("locked", "secret.jpg"):
+        (photos / locked).chmod(0o700)
+    assert "2 added, 12 unchanged, 4 skipped" in cirec("sync").out
+    assert "not a regular file" in cirec.error("search", photos / "pipe.jpg")
+
+
+def test_exclusions_and_removals_persist(photos):
+    with Index.create("db.sqlite", "grid") as index:
+        index.add(photos, exclude=["BLUE/", "green/[01].jpg"])
+        assert len(index) == 6
+        assert index.remove(["photos/red/0.jpg", photos / "green"]) == 3
+        (photos / "red").rename(photos / "crimson")
+        index.add(photos)
+        index.sync()
+        assert list(state(index)) == [f"photos/crimson/{n}.jpg" for n in (1, 2, 3)]
+        assert len(list(photos.rglob("*.jpg"))) == 12
+        index.add(["photos/crimson/0.jpg", "photos/green"])
+        assert len(index) == 6
+        index.add(photos, exclude="")
+        assert len(index) == 12
+        with pytest.raises(CirecError, match="no image at"):
+            index.remove(["photos/blue", "photos/typo"])
+        assert len(index) == 12
+        assert (index.remove(photos), index.sync().added, index.add(photos).added) == (12, 0, 12)
+
+
+def test_sync_picks_up_every_kind_of_change(cirec, index, photos):
+    index.label(["photos/red/0.jpg", "photos/red/1.jpg", "photos/red/2.jpg"], "mine")
+    (photos / "red/0.jpg").rename(photos / "blue/moved.jpg")
+    (photos / "red/3.jpg").rename(photos / "green/moved.jpg")
+    picture(70).save(photos / "red/1.jpg")
+    (photos / "red/2.jpg").unlink()
+    picture(71).save(photos / "blue/new.jpg")
+    os.utime(photos / "blue/0.jpg", (0, 0))
+    document = cirec.json("sync")
+    validate(document, "output", "add")
+    assert [document["rows"][0][key] for key in ("added", "updated", "moved", "away", "unchanged")] == [1, 1, 2, 1, 8]
+    expected = {
+        "blue/moved.jpg": "mine",
+        "green/moved.jpg": "green",
+        "red/1.jpg": "mine",
+        "red/2.jpg*": "mine",
+        "blue/new.jpg": "blue",
+    }
+    assert {f"photos/{path}": (label,) for path, label in expected.items()}.items() <= state(index).items()
+    assert index.search(picture(70))[0].path == photos / "red/1.jpg"
+    assert "red/2.jpg (away)" in cirec("search", photos / "red/1.jpg", "--top", "99").out
+    assert "1 pruned" in cirec("sync", "--prune").out
+    assert len(index) == 12 and all(finding.ok for finding in index.check())
+
+
+def test_moved_copied_and_touched_files_are_not_decoded_again(cirec, install, photos):
+    install("custom", descriptor_plugin("assert not os.path.exists('done'); return means"))
+    cirec("init", "--method", method_file())
+    cirec("add", photos)
+    Path("done").touch()
+    (photos / "red").rename(photos / "renamed")
+    shutil.copy(photos / "blue/0.jpg", photos / "copy.jpg")
+    os.utime(photos / "green/0.jpg", (0, 0))
+    assert "1 added, 4 moved" in cirec("sync").out
+
+
+@settings(max_examples=6)
+@given(order=st.permutations(range(5)), split=st.booleans())
+def test_hand_labels_follow_content_through_any_renaming(tmp_path_factory, order, split):
+    folder = tmp_path_factory.mktemp("renamed")
+    for number in range(4):
+        picture(number).save(folder / f"{number}.jpg")
+    with Index.create(tmp_path_factory.mktemp("index") / "db.sqlite", "color-correlogram") as index:
+        index.add(folder)
+        for number in range(4):
+            index.label(folder / f"{number}.jpg", f"picture {number}")
+            (folder / f"{number}.jpg").rename(folder / f".{number}")
+        if split:
+            index.sync()
+        for number in range(4):
+            (folder / f".{number}").rename(folder / f"{order[number]}.jpg")
+        index.sync()
+        found = [(entry.path.name, entry.label, entry.away) for entry in index.images()]
+    assert found == sorted((f"{order[number]}.jpg", f"picture {number}", False) for number in range(4))
+
+
+@pytest.mark.parametrize(("mount", "leaves_folder"), [("photos", True), ("photos", False), ("photos/red", True)])
+def test_an_unplugged_disk_purges_nothing(cirec, index, mount, leaves_folder):
+    index.label("photos/red/0.jpg", "mine")
+    before = state(index)
+    Path(mount).rename("disk")
+    if leaves_folder:
+        Path(mount).mkdir()
+    assert "unplugged" in cirec("sync", "--prune").err
+    assert len(index) == 12 and "photos/red/0.jpg*" in state(index)
+    Path("disk").rename(mount)
+    assert index.sync().returned == (12 if mount == "photos" else 4)
+    assert state(index) == before
+
+
+def test_a_deleted_folder_is_pruned_but_a_damaged_file_is_kept(index, photos):
+    shutil.rmtree(photos / "red")
+    (photos / "blue/0.jpg").write_bytes(b"")
+    assert index.sync(prune=True).pruned == 4
+    assert "photos/blue/0.jpg*" in state(index)
+
+
+@pytest.mark.parametrize("keep_original", [False, True])
+def test_an_index_moves_together_with_its_photos(index, photos, tmp_path_factory, keep_original):
+    for _ in range(2):
+        home = tmp_path_factory.mktemp("home")
+        shutil.copytree(photos, home / "photos", copy_function=shutil.copyfile)
+        path = shutil.copy(photos.parent / "db.sqlite", home)
+        if not keep_original:
+            shutil.rmtree(photos)
+        photos = home / "photos"
+        with Index.open(path) as moved:
+            assert moved.search(photos / "red/0.jpg")[0].path.parent == photos / "red"
+            assert moved.sync().unchanged == len(moved) == 12
+
+
+def test_an_index_that_moves_alone_keeps_its_photos(index, photos, tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    (home / "photos").mkdir()
+    with Index.open(shutil.copy(index.path, home)) as moved:
+        assert moved.sync().unchanged == 12
+
+
+def test_labels_set_by_hand_are_never_replaced(cirec, index, photos):
+    cirec("label", "photos/red", "--add", "warm")
+    cirec("label", "photos/red/0.jpg", "--drop", "red")
+    cirec("label", "photos/blue/0.jpg", "--clear")
+    cirec("label", "photos/blue/1.jpg", "--set", "sea", "--set", "sky")
+    index.add(photos, labels="folders")
+    document = cirec.json("label", "photos/red/0.jpg", "photos/red/1.jpg", "photos/blue/0.jpg", "photos/blue/1.jpg")
+    validate(document, "output", "label")
+    assert [row["labels"] for row in document["rows"]] == [[], ["sea", "sky"], ["warm"], ["red", "warm"]]
+    cirec("label", "photos", "--auto")
+    index.add(photos)
+    assert index.info().labels == {"blue": 4, "green": 4, "red": 4}
+
+
+def test_export_gives_the_signatures_that_search_uses(cirec, index, photos):
+    cirec("export", "all.npz")
+    cirec("export", "all.CSV")
+    arrays, (header, *rows) = np.load("all.npz"), csv.reader(Path("all.CSV").read_text().splitlines())
+    assert header[:4] == ["path", "label", "labels", "v0"] and arrays["signatures"].shape == (12, 2752)
+    assert [row[:2] for row in rows] == [list(pair) for pair in zip(arrays["paths"], arrays["labels"], strict=True)]
+    np.testing.assert_array_equal(np.float32([row[3:] for row in rows]), arrays["signatures"])
+    (hit,) = index.search(arrays["paths"][0], 1)
+    apart = abs(arrays["signatures"] - arrays["signatures"][0]).sum(axis=1)
+    assert apart[arrays["paths"].tolist().index(str(hit.path))] == pytest.approx(hit.distance, abs=1e-4)
+    assert ".npz or .csv" in cirec.error("export", "photos/red/0.jpg")
