@@ -86,6 +86,7 @@ def ablated(folder: Path, piece: str) -> Iterator[tuple[str, float]]:
         yield "distorted", protocols.distorted_precision(index)
     if piece in ("nothing", "spare dimensions"):
         yield "in batches", protocols.in_batches(folder, method)
+        yield "unseen scenes", protocols.unseen_scenes(folder, method)
 
 
 def main() -> None:

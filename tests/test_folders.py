@@ -169,6 +169,20 @@ def test_an_unplugged_disk_purges_nothing(cirec, index, mount, leaves_folder):
     assert state(index) == before
 
 
+def test_a_mount_point_with_a_stray_file_purges_nothing(index, photos):
+    shutil.rmtree(photos)
+    photos.mkdir()
+    (photos / "not-mounted.txt").touch()
+    assert (index.sync(prune=True).pruned, len(index)) == (0, 12)
+
+
+def test_files_that_never_decode_do_not_cause_relearning_again_and_again(cirec, index, photos):
+    for number in range(15):
+        (photos / f"{number}.jpg").write_text(f"broken {number}")
+    cirec("sync")
+    assert "learned" not in cirec("sync").err
+
+
 def test_a_deleted_folder_is_pruned_but_a_damaged_file_is_kept(index, photos):
     shutil.rmtree(photos / "red")
     (photos / "blue/0.jpg").write_bytes(b"")

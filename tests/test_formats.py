@@ -24,12 +24,15 @@ def differ(first, second):
     return np.abs(np.asarray(first, float) - np.asarray(second, float)).mean()
 
 
-def test_every_sample_file_is_indexed(data):
+def test_every_sample_file_that_pillow_decodes_is_indexed(data):
     folders = [data / "formats", data / "camera"]
     files = {path for folder in folders for path in folder.rglob("*.*") if path.suffix not in (".txt", ".tsv")}
     with Index.create("db.sqlite", "color-correlogram") as index:
-        assert index.add(folders).skipped == []
-        assert {entry.path for entry in index.images()} == files
+        skipped = {Path(error.path) for error in index.add(folders).skipped}
+        assert {entry.path for entry in index.images()} == files - skipped
+    for path in skipped:
+        with pytest.raises(OSError):
+            Image.open(path).load()
 
 
 @pytest.mark.parametrize(

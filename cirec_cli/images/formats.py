@@ -1,7 +1,9 @@
 """Which files are images."""
 
+import importlib.util
 import os
 import re
+from functools import cache
 
 EXTENSIONS = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".gif", ".bmp", ".tif", ".tiff"}
@@ -14,6 +16,7 @@ RAW_EXTENSIONS = frozenset(
 # Photo folders are full of these, and opening each on every sync would be slow.
 _COMPANIONS = frozenset({".aae", ".avi", ".json", ".m4v", ".mkv", ".mov", ".mp4", ".pp3", ".thm", ".xml", ".xmp"})
 
+NEEDS_RAW_EXTRA = "camera RAW needs CIREC's 'raw' extra"
 HEADER_BYTES = 16
 _HEADERS = {
     "JPEG": rb"\xff\xd8\xff",
@@ -47,8 +50,27 @@ def is_image(path: str) -> bool:
         return True
     if extension(path) in _COMPANIONS:
         return False
+    return _sniff(path) is not None
+
+
+def is_raw(path: str, kind: str | None) -> bool:
+    """Most RAW formats are TIFF inside, with only a preview where a TIFF reader looks."""
+    return kind in (None, "TIFF") and extension(path) in RAW_EXTENSIONS
+
+
+def lacks_decoder(path: str) -> bool:
+    """Spares reading gigabytes of RAW files on every sync, only to find again that they cannot be decoded."""
+    return extension(path) in RAW_EXTENSIONS and not _has_rawpy() and is_raw(path, _sniff(path))
+
+
+@cache
+def _has_rawpy() -> bool:
+    return importlib.util.find_spec("rawpy") is not None
+
+
+def _sniff(path: str) -> str | None:
     try:
         with open(path, "rb") as file:
-            return format_of(file.read(HEADER_BYTES)) is not None
+            return format_of(file.read(HEADER_BYTES))
     except OSError:
-        return False
+        return None

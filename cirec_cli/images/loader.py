@@ -103,7 +103,7 @@ def _from_file(path: str, area: int | None) -> Picture:
     kind = formats.format_of(header)
     if not header:
         raise ValueError("the file is empty")
-    if kind in (None, "TIFF") and formats.extension(path) in formats.RAW_EXTENSIONS:
+    if formats.is_raw(path, kind):
         return _from_raw(path, area)
     if kind is None:
         raise ValueError("not an image in a format that CIREC reads")
@@ -130,7 +130,7 @@ def _from_raw(path: str, area: int | None) -> Picture:
     try:
         import rawpy
     except ImportError:
-        raise ValueError("camera RAW needs CIREC's 'raw' extra") from None
+        raise ValueError(formats.NEEDS_RAW_EXTRA) from None
     with open(path, "rb") as file, rawpy.imread(file) as raw:
         if raw.sizes.width * raw.sizes.height > MAX_PIXELS:
             raise ValueError(_TOO_LARGE)

@@ -81,10 +81,16 @@ def prune(store: Store) -> int:
     """Delete the images that are away, except where that may only be a disk that is not plugged in."""
     verdicts: dict[str, str | None] = {}
     doomed, spared = [], dict[str, int]()
-    for image in store.images.away():
+    away = store.images.away()
+    gone = {image.id for image in away}
+    tops = [root.path for root in store.folders.roots().values() if root.turn] if away else []
+    deserted = [top for top in tops if gone.issuperset(store.images.ids(store.folders.within(top)).tolist())]
+    for image in away:
         folder = os.path.dirname(image.path)
         if folder not in verdicts:
-            verdicts[folder] = _unplugged(store, folder)
+            verdicts[folder] = next((top for top in deserted if finding.is_within(folder, top)), None) or _unplugged(
+                store, folder
+            )
         doubt = verdicts[folder] or _unreadable(store, image)
         if doubt:
             spared[doubt] = spared.get(doubt, 0) + 1
@@ -92,7 +98,7 @@ def prune(store: Store) -> int:
             doomed.append(image.id)
     for path, count in spared.items():
         log.warning(
-            "Kept %s: %s is empty, missing or unreadable, as with an unplugged disk. If it is gone for good, "
+            "Kept %s: %s looks empty, missing or unreadable, as with an unplugged disk. If it is gone for good, "
             "take it out with `cirec remove`.",
             *(counted(count, "image"), path),
         )

@@ -157,7 +157,11 @@ class Scan:
 
     def _queue(self, folder: int, files: Mapping[str, Stamp], known: Mapping[str, Any], labeller: NameLabeller) -> None:
         for name in sorted(files):
-            self.pending.add(folder, name, files[name], labeller(name), changed=name in known)
+            path = os.path.join(self._store.folders.path(folder), name)
+            if name not in known and formats.lacks_decoder(path):
+                self.skip(folder, ImageError(path, formats.NEEDS_RAW_EXTRA))
+            else:
+                self.pending.add(folder, name, files[name], labeller(name), changed=name in known)
 
     def _refresh(self, images: Mapping[str, int], labeller: NameLabeller) -> None:
         current = self._store.labels.of(list(images.values()))

@@ -57,7 +57,13 @@ def relearn_if_due(
 ) -> None:
     """Relearn the default method if the index, with `count` files about to arrive, has doubled since it learned."""
     record = store.models.default()
-    if is_due(store, record, count):
+    if not is_due(store, record, count):
+        return
+    # Files that will not decode are waiting on every run, and would make the index seem to double each time.
+    everything = itertools.chain((image.source for image in store.images.each()), arriving())
+    if not (
+        count and record.learned_from and sources.fingerprint(sources.sample(everything, record.seed)) == record.sample
+    ):
         train(store, stored.resolve(store, None), record.seed, workers, arriving())
 
 

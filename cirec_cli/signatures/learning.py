@@ -28,7 +28,7 @@ from cirec_cli.workers.pool import Workers
 
 _CODEBOOK_IMAGES = 300
 _CODEBOOK_REGIONS = 24_000
-_EDITED_COPIES, _MOST_COPIES = 1000, 4  # a small sample gets several copies of each image, to make up this many
+_EDITED_COPIES, _MOST_COPIES = 1000, 2  # a small sample gets more than one copy of each image
 
 
 class RegionSample(NamedTuple):

@@ -5,7 +5,7 @@ import numpy as np
 from cirec_cli.plugin.regions import Array
 from cirec_cli.signatures.method import Projection
 
-_SKETCH_WEIGHT = 0.4
+_SKETCH_WEIGHT, _AMPLE = 0.4, 500
 _MOST_CHANGES = 1000
 _NEGLIGIBLE = 1e-5  # of the largest variance. Duplicates and flat images leave directions with none at all.
 
@@ -35,7 +35,8 @@ def learn_projection(settings: Projection, originals: Array, changes: Array, see
     # lacked would keep just the little that they share with it, and so would all look alike.
     sketch = np.random.default_rng(seed).standard_normal((settings.spare, originals.shape[1]), np.float32)
     sketch -= sketch @ axes.T @ axes
-    sketch *= _SKETCH_WEIGHT / max(settings.spare, 1) ** 0.5
+    # The smaller the sample, the more is left to the sketch, whose noise must not drown what has been learned.
+    sketch *= _SKETCH_WEIGHT * min(1, len(originals) / _AMPLE) / max(settings.spare, 1) ** 0.5
     return np.vstack([(whitening @ kept).T.astype(np.float32) @ axes, sketch])
 
 
