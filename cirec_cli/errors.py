@@ -34,4 +34,4 @@ class NotWritableError(StoreError):
 
 def summary(error: BaseException) -> str:
     """Someone else's exception as one line."""
-    return " ".join(f"{type(error).__name__}: {error}".split())
+    return " ".join(f"{type(error).__name__}: {error}".split()).rstrip(":")

@@ -45,7 +45,7 @@ class Cli:
     """Runs the installed command in a new process."""
 
     def __call__(self, *arguments, status=0, **options):
-        done = subprocess.run([CIREC, *map(os.fspath, arguments)], capture_output=True, timeout=600, **options)
+        done = subprocess.run([CIREC, *map(os.fspath, arguments)], capture_output=True, timeout=180, **options)
         done.out, done.err = (stream.decode(errors="surrogateescape") for stream in (done.stdout, done.stderr))
         assert "Traceback" not in done.err, done.err
         assert done.returncode == status, done.err

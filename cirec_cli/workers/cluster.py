@@ -1,9 +1,10 @@
 """The workers of an existing Dask cluster, which must have the same CIREC and plugins, and see the same files."""
 
+import asyncio
 import os
 import pickle
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any
 
 from cirec_cli.errors import CirecError, ImageError, summary
@@ -21,6 +22,8 @@ class ClusterBackend:
             raise CirecError("A scheduler needs Dask. Install CIREC with its 'dask' extra.") from None
         self._dask, self._address = distributed, address
         try:
+            with ThreadPoolExecutor(1) as thread:  # a notebook's own thread already runs an event loop
+                thread.submit(asyncio.run, _greet(address)).result()
             self._client: Any = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise CirecError(
@@ -97,6 +100,15 @@ class ClusterBackend:
 
     def close(self) -> None:
         self._client.close()
+
+
+async def _greet(address: str) -> None:
+    """Dask's own timeout ends once it is connected, so a port that accepts and says nothing would hang its client."""
+    import distributed
+
+    arguments = distributed.Security().get_connection_args("client")
+    connection = await asyncio.wait_for(distributed.comm.connect(address, **arguments), _CONNECT_SECONDS)
+    await connection.close()
 
 
 def _worker(name: object, address: str) -> str:
