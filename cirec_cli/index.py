@@ -12,7 +12,7 @@ from cirec_cli.errors import ImageError
 from cirec_cli.images import finding
 from cirec_cli.images.loader import ImageLike, load
 from cirec_cli.images.sources import check_seed
-from cirec_cli.indexing import overview, stored, training
+from cirec_cli.indexing import stored
 from cirec_cli.indexing.changes import Changes
 from cirec_cli.plugin.kinds import Classifier
 from cirec_cli.plugin.registry import registry
@@ -29,6 +29,7 @@ if TYPE_CHECKING:  # the modules behind other calls are imported on use, since a
     from cirec_cli.experiments.api import Difference, Experiments
     from cirec_cli.experiments.results import Result
     from cirec_cli.indexing.checking import Finding
+    from cirec_cli.indexing.overview import Entry, Info
     from cirec_cli.indexing.scanning import Scan
     from cirec_cli.reports.galleries import Results
     from cirec_cli.search.classifying import Prediction
@@ -181,6 +182,8 @@ class Index:
 
         With `default`, it becomes the index's default method.
         """
+        from cirec_cli.indexing import training
+
         check_seed(seed)
         with Workers(jobs, scheduler) as workers, self._writing() as store:
             training.train(store, stored.resolve(store, method), seed, workers, default=default)
@@ -264,6 +267,8 @@ class Index:
 
     def write_page(self, result: "Result | Results", path: PathLike, examples: Sequence[ImageLike] = ()) -> None:
         """Write an experiment, or the results of `search`, `duplicates` or `classify`, as a self-contained page."""
+        from cirec_cli.indexing import overview
+
         roots = overview.folders(self._store)
         if isinstance(result, Sequence):
             from cirec_cli.reports import galleries
@@ -287,9 +292,9 @@ class Index:
 
         return check(self._store)
 
-    def images(self, paths: Paths | None = None) -> list[overview.Entry]:
+    def images(self, paths: Paths | None = None) -> "list[Entry]":
         """The indexed images, or those at or beneath `paths`, in the order of their paths."""
-        from cirec_cli.indexing import curating
+        from cirec_cli.indexing import curating, overview
 
         store = self._store
         store.folders.forget()
@@ -297,8 +302,10 @@ class Index:
             store, store.images.ids().tolist() if paths is None else curating.ids_at(store, _listed(paths))
         )
 
-    def info(self) -> overview.Info:
+    def info(self) -> "Info":
         """Counts of images, labels and signatures."""
+        from cirec_cli.indexing import overview
+
         return overview.info(self._store)
 
     def skipped(self) -> list[ImageError]:

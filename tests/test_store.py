@@ -44,7 +44,7 @@ def foreign(path):
         (lambda path: path.write_bytes(b""), "not a CIREC index"),
         (foreign, "not a CIREC index"),
         (lambda path: sql(path, "PRAGMA user_version = 99"), "Upgrade CIREC"),
-        (lambda path: path.write_bytes(path.read_bytes()[:30000]), "damaged"),
+        (lambda path: path.write_bytes(path.read_bytes()[:70000]), "damaged"),
         (lambda path: sql(path, "DROP TABLE models"), "damaged"),
         (lambda path: sql(path, "UPDATE models SET settings = '{'"), "damaged"),
     ],

@@ -20,7 +20,7 @@ def test_kills_at_random_moments_lose_nothing(benchmarks, tmp_path):
 
 def test_a_full_disk_is_a_clear_error_and_loses_nothing(cirec, index, photos):
     make_collection(photos, 10, start=4)
-    room = index.path.stat().st_size + 20_000
+    room = index.path.stat().st_size + 40_000
 
     def fill_the_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))

@@ -1,5 +1,6 @@
 """The entry point: builds the application, and turns failures into one message and an exit status."""
 
+import atexit
 import functools
 import gc
 import importlib
@@ -77,7 +78,7 @@ def build(names: Collection[str] = COMMANDS) -> typer.Typer:
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # collecting while modules load takes a tenth of a search
+    gc.set_threshold(100_000)  # collecting while modules load takes a tenth of a search
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # its idle threads would spin for 0.1 s, taking workers' CPU
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -85,5 +86,10 @@ def main() -> None:
     chosen = [name for name in sys.argv[1:2] if name in COMMANDS]
     try:
         build(chosen or COMMANDS)(prog_name="cirec")
-    finally:
-        gc.freeze()  # spares the collection at exit
+    except SystemExit as stop:
+        if chosen == ["search"] and not stop.code:
+            # All is written and closed. Taking the interpreter apart would add a twentieth to the wait.
+            sys.stdout.flush()
+            atexit._run_exitfuncs()
+            os._exit(0)
+        raise

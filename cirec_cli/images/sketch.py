@@ -25,7 +25,7 @@ def sketch(image: Pixels) -> bytes:
     colours: Array = cv2.cvtColor(halved, cv2.COLOR_RGB2YCrCb).reshape(-1, 3)
     luma, red, blue = (table.take(plane, axis=0) for table, plane in zip(_memberships(), colours.T, strict=True))
     weights, grey = _centre_weights(), colours[:, 0].reshape(_SIDE, _SIDE).copy()
-    by_colour = (luma * weights[:, None]).T @ (red.repeat(3, axis=1) * np.tile(blue, 3))
+    by_colour = (luma * weights[:, None]).T @ (red * blue)
     contrast: Array = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     by_contrast = weights @ _contrast_memberships().take(contrast.ravel(), axis=0)
     key: Array = np.rint(255 * np.sqrt(np.append(by_colour, by_contrast))).astype(np.uint8)
@@ -42,7 +42,7 @@ def _tents(positions: Array, count: int) -> Array:
 def _memberships() -> tuple[Array, Array, Array]:
     levels = np.arange(256)
     chroma = _tents((levels - 128) / _CHROMA_REACH + 1, 3)
-    return _tents(levels / 51, 6), chroma, chroma
+    return _tents(levels / 51, 6), chroma.repeat(3, axis=1), np.tile(chroma, 3)  # the last two multiply to 9 pairs
 
 
 @cache

@@ -93,8 +93,8 @@ def distort(distortion: Distortion, image: Pixels, level: float, random: Random)
 def fit(classifier: Classifier, training: Training) -> dict[str, Array]:
     with blaming(classifier):
         model = {str(key): np.asarray(value) for key, value in classifier.fit(training).items()}
-    if any(array.dtype.hasobject for array in model.values()):
-        raise fault(classifier, "returned a model that is not plain arrays")
+    if any(array.dtype.kind not in "biuf" for array in model.values()):
+        raise fault(classifier, "returned a model that is not arrays of numbers")
     return model
 
 

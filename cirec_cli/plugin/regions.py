@@ -6,12 +6,11 @@ from functools import cached_property, wraps
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 T = TypeVar("T")
 
-Array = NDArray[Any]
-Pixels = NDArray[np.uint8]
+Array = np.ndarray[tuple[Any, ...], np.dtype[Any]]
+Pixels = np.ndarray[tuple[Any, ...], np.dtype[np.uint8]]
 """An image: read-only sRGB values of shape (height, width, 3)."""
 
 _STACK_PIXELS = 1 << 20  # bounds the memory that many overlapping regions take

@@ -23,19 +23,22 @@ class Registry:
         self.methods: dict[str, Path] = {}
         self.problems: list[str] = []
         self.reported = False
+        self._manager = pluggy.PluginManager("cirec")
+        self._manager.add_hookspecs(hooks)
         points = importlib.metadata.entry_points(group="cirec")
         # CIREC's own go first, so that installing a package never changes what a built-in name means.
         for point in sorted(points, key=lambda point: (not point.module.startswith("cirec_plugins."), point.value)):
             source = f"The plugin {point.name!r} ({point.value})"
             try:
-                self._register(point.load(), source)
+                self._manager.register(point.load())
+                self._collect(source)
             except (Exception, SystemExit) as error:
                 self.problems.append(f"{source} failed to load: {summary(error)}. Fix or uninstall it.")
+            for module in self._manager.get_plugins():  # one at a time, so that each answer has a known source
+                self._manager.unregister(module)
 
-    def _register(self, module: object, source: str) -> None:
-        manager = pluggy.PluginManager("cirec")
-        manager.add_hookspecs(hooks)
-        manager.register(module)
+    def _collect(self, source: str) -> None:
+        manager = self._manager
         manager.check_pending()
         for base in KINDS:
             for offered in getattr(manager.hook, f"cirec_{base.kind}s")():

@@ -4,7 +4,18 @@ import dataclasses
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass
 from functools import cache
-from typing import Annotated, Any, Literal, NamedTuple, Self, dataclass_transform, get_args, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    Self,
+    dataclass_transform,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from cirec_cli.errors import MethodError
 
@@ -18,13 +29,44 @@ class Range(NamedTuple):
     high: float
 
 
-@dataclass_transform(frozen_default=True, kw_only_default=True)
-@dataclass(frozen=True)
+@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(dataclasses.field,))
 class Settings:
-    """A subclass is a frozen dataclass whose annotated fields are keys in a method file."""
+    """A subclass is a frozen dataclass whose annotated fields are keys in a method file.
+
+    Its methods are written here once: having `dataclass` compile them for every plugin adds a tenth to a search.
+    """
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+    _key: tuple[object, ...]
 
     def __init_subclass__(cls) -> None:
-        dataclass(frozen=True, kw_only=True)(cls)
+        cls.__doc__ = cls.__doc__ or cls.__name__
+        dataclass(init=False, repr=False, eq=False, match_args=False)(cls)
+
+    def __init__(self, **values: object) -> None:
+        fields = dataclasses.fields(self)
+        for field in fields:
+            default = field.default if field.default_factory is MISSING else field.default_factory()
+            vars(self)[field.name] = values.pop(field.name, default)
+        if wrong := [*values, *(name for name, value in vars(self).items() if value is MISSING)]:
+            raise TypeError(f"{type(self).__name__} has unknown or missing parameters: {', '.join(wrong)}")
+        vars(self)["_key"] = type(self), *(getattr(self, field.name) for field in fields if field.compare)
+        self.__post_init__()
+
+    def __post_init__(self) -> None:
+        """Raise `ValueError` here for values that do not go together."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise dataclasses.FrozenInstanceError(f"{type(self).__name__} is frozen, so {name!r} cannot be set")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Settings) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.table()})"
 
     @classmethod
     def from_table(cls, table: object, where: str, **built: object) -> Self:

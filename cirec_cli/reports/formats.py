@@ -1,6 +1,5 @@
 """Writing a report to standard output."""
 
-import csv
 import json
 import os
 import sys
@@ -29,6 +28,8 @@ def show(report: Report, form: str) -> None:
 
 
 def write_csv(file: TextIO, fields: Iterable[str], rows: Iterable[Row]) -> None:
+    import csv
+
     writer = csv.DictWriter(file, list(fields), lineterminator="\n")
     writer.writeheader()
     writer.writerows({key: _csv_value(value) for key, value in row.items()} for row in rows)

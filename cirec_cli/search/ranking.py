@@ -12,7 +12,7 @@ from cirec_cli.signatures.method import Method, Reranking
 from cirec_cli.signatures.model import quantised
 
 _FEWEST_TO_RERANK = 30
-_COPY_DISTANCE, _COPY_RATIO, _COPY_RIVALS = 0.05, 0.6, 20
+_COPY_DISTANCE, _COPY_RATIO, _COPY_RIVALS = 0.05, 0.6, 20  # a copy is nearer than that share of the rivals' median
 _UNWANTED_WEIGHT = 0.75
 
 
@@ -57,7 +57,10 @@ class Ranker:
         """Close copies keep their cosine distance. All others start from the nearest other's, and add a second one."""
         gallery, available = self._gallery, len(plain) - len(without)
         best = nearest(plain, max(settings.shortlist, settings.expand, _COPY_RIVALS), gallery)
-        copies = best[plain[best] < max(_COPY_DISTANCE, _COPY_RATIO * np.median(plain[best[:_COPY_RIVALS]]))]
+        copies = best[
+            plain[best]
+            < max(_COPY_DISTANCE, _COPY_RATIO * plain[best[_COPY_RIVALS // 2 - 1 : _COPY_RIVALS // 2 + 1]].mean())
+        ]
         start = plain[best[min(len(copies), len(best) - 1)]]
 
         # In a small gallery, twenty neighbours would be mostly strangers.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cirec_cli.errors import CirecError
 from cirec_cli.images.loader import ImageLike, load
 from cirec_cli.images.sources import digest_of
-from cirec_cli.indexing import on_demand, stored
+from cirec_cli.indexing import stored
 from cirec_cli.plugin.regions import Array
 from cirec_cli.search.ranking import Ranker
 from cirec_cli.signatures.method_files import MethodLike
@@ -70,17 +70,22 @@ class Views:
         store = self._store
         if method is None and self._revision == store.db.revision() and store.models.default_name() in self._views:
             return self._views[store.models.default_name()]
-        named = stored.resolve(store, method)
-        if store.images.any():
-            on_demand.ensure(store, named)
+        name = store.models.default().name
+        if method is not None:
+            from cirec_cli.indexing import on_demand
+
+            named = stored.resolve(store, method)
+            name = named.name
+            if store.images.any():
+                on_demand.ensure(store, named)
         with store.db.snapshot():
-            record = store.models.active(named.name)
+            record = store.models.active(name)
             if self._revision != store.db.revision():
                 self._views, self._revision = {}, store.db.revision()
                 store.folders.forget()
             if not (record and record.learned_from and store.images.any()):
                 raise CirecError(f"{store.db.path} holds no images yet. Add some with: cirec add FOLDER")
-            if named.name not in self._views:
+            if name not in self._views:
                 model = stored.load_model(store, record)
-                self._views[named.name] = View(store, record, model, store.signatures.gallery(record.id))
-            return self._views[named.name]
+                self._views[name] = View(store, record, model, store.signatures.gallery(record.id))
+            return self._views[name]

@@ -1,7 +1,6 @@
 """Finding and reading method files."""
 
 import os
-import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,6 +42,8 @@ def unknown(spec: MethodLike, others: list[str]) -> MethodError:
 
 
 def read(path: Path) -> Method:
+    import tomllib
+
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(_MAX_BYTES + 1)

@@ -6,7 +6,6 @@ transactions here are short.
 """
 
 import contextlib
-import io
 import os
 import sqlite3
 import time
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import safetensors.numpy
 
 import cirec_schemas
 from cirec_cli.errors import NotWritableError, StoreError
@@ -54,6 +54,9 @@ class Database:
             undo.callback(path.unlink)
             db = cls(path)
             undo.callback(db.close)
+            db.run(
+                "PRAGMA page_size = 16384"
+            )  # most of the file is large blobs, which then take a quarter of the reads
             with db.transaction():
                 db.run(f"PRAGMA application_id = {APPLICATION_ID}")
                 db._migrate()
@@ -91,6 +94,11 @@ class Database:
                     self.run(statement)
                     statement = ""
             self.run(f"PRAGMA user_version = {version}")
+
+    def blob(self, table: str, column: str, row: int) -> bytes:
+        """A large value, with one copy less than a query makes."""
+        with self._explained(), self._connection.blobopen(table, column, row, readonly=True) as blob:
+            return blob.read()
 
     def format(self) -> int:
         return int(self.value("PRAGMA user_version"))
@@ -192,14 +200,12 @@ class Database:
         return StoreError(f"{self.path} is damaged ({detail}). Restore a copy, or make a new index with cirec init.")
 
     def pack(self, arrays: Mapping[str, Array]) -> bytes:
-        buffer = io.BytesIO()
-        np.savez(buffer, allow_pickle=False, **arrays)
-        return buffer.getvalue()
+        return safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()})
 
     def unpack(self, data: bytes) -> dict[str, Array]:
         try:
-            return dict(np.load(io.BytesIO(data), allow_pickle=False))
-        except Exception as error:  # zipfile and NumPy raise many kinds for bad bytes
+            return safetensors.numpy.load(data)
+        except (safetensors.SafetensorError, KeyError, TypeError) as error:
             raise self.damaged("learned arrays cannot be read") from error
 
     def _busy(self) -> StoreError:

@@ -72,7 +72,7 @@ class Models:
             self._db.run("UPDATE models SET active = 1 WHERE id = ?", record.id)
 
     def arrays(self, model: int) -> dict[str, Array]:
-        return self._db.unpack(self._db.value("SELECT arrays FROM models WHERE id = ?", model))
+        return self._db.unpack(self._db.blob("models", "arrays", model))
 
     def classifier(self, model: int, key: str) -> dict[str, Array] | None:
         data = self._db.value("SELECT arrays FROM classifiers WHERE model = ? AND key = ?", model, key)

@@ -105,9 +105,10 @@ class ClusterBackend:
 async def _greet(address: str) -> None:
     """Dask's own timeout ends once it is connected, so a port that accepts and says nothing would hang its client."""
     import distributed
+    from distributed.comm.core import connect
 
     arguments = distributed.Security().get_connection_args("client")
-    connection = await asyncio.wait_for(distributed.comm.connect(address, **arguments), _CONNECT_SECONDS)
+    connection = await asyncio.wait_for(connect(address, **arguments), _CONNECT_SECONDS)
     await connection.close()
 
 

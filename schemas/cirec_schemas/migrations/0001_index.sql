@@ -83,7 +83,7 @@ CREATE TABLE models (
     seed         INTEGER NOT NULL,
     sample       TEXT NOT NULL,          -- fingerprint of the images learned from
     learned_from INTEGER NOT NULL,       -- how many those were; 0 until it has learned
-    arrays       BLOB,                   -- NumPy's .npz format, without pickles
+    arrays       BLOB,                   -- in the safetensors format
     UNIQUE (name, active)
 );
 
