@@ -1,6 +1,7 @@
 """Accuracy on the real data sets.
 
-python benchmarks/accuracy.py METHOD...    every figure, for each method
+python benchmarks/accuracy.py METHOD...    the main figures, for each method
+python benchmarks/accuracy.py --full M     also 24 distortions, edited copies, growth and VOC
 python benchmarks/accuracy.py --ablation   fusion, with one piece left out at a time
 """
 
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import protocols
-from measuring import DATA
+from measuring import DATA, call
 from protocols import COREL, HOLIDAYS
 
 import cirec_cli
@@ -30,14 +31,16 @@ def retrieval(index: Index, folder: Path, method: str | Path) -> dict[str, float
     return {"Corel precision at 10": at_10.value, "Corel mAP": mean.value, "Holidays mAP": scenes.value}
 
 
-def everything(folder: Path, method: str) -> Iterator[tuple[str, float]]:
+def figures(folder: Path, method: str, full: bool) -> Iterator[tuple[str, float]]:
     with Index.create(folder / "corel.sqlite", method) as index:
-        index.add(COREL)
+        yield "first add of Corel, seconds", call(lambda: index.add(COREL)).wall
         yield from retrieval(index, folder, method).items()
         yield "Corel SVM", index.experiments().classify(classifiers="svm").rows[0].value
-        for row in index.experiments().robustness(method).rows:
+        for row in index.experiments().robustness(method, distortions=None if full else {"noise": [25]}).rows:
             if row.level in (None, 0, 25):
                 yield f"Corel SVM, distortion {row.distortion} {row.level or ''}", row.value
+        if not full:
+            return
         for name, share in protocols.originals_first(index).items():
             yield f"Corel original first, {name}", share
     yield "Corel precision at 10, added in batches", protocols.in_batches(folder, method)
@@ -92,16 +95,17 @@ def ablated(folder: Path, piece: str) -> Iterator[tuple[str, float]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("methods", nargs="*")
+    parser.add_argument("--full", action="store_true")
     parser.add_argument("--ablation", action="store_true")
     arguments = parser.parse_args()
     for method in arguments.methods:
         with tempfile.TemporaryDirectory() as folder:
-            for name, value in everything(Path(folder), method):
+            for name, value in figures(Path(folder), method, arguments.full):
                 print(f"{method:8} {name:50} {value:.4f}", flush=True)
     for piece in ABLATIONS if arguments.ablation else ():
         with tempfile.TemporaryDirectory() as folder:
-            figures = ", ".join(f"{name} {value:.3f}" for name, value in ablated(Path(folder), piece))
-        print(f"without {piece}: {figures}", flush=True)
+            found = ", ".join(f"{name} {value:.3f}" for name, value in ablated(Path(folder), piece))
+        print(f"without {piece}: {found}", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -76,8 +77,18 @@ def corel() -> None:
         )
         show(f"{method}: search by a new image", run([CIREC, "search", QUERY, "--db", db], 9), "imports", start_up())
         per_image(f"{method}: add, for 1,000 images", db, photos[:: 5 if method == "salient" else 1][:900], 1)
-    shutil.copy("fusion.sqlite", "camera.sqlite")
-    run([CIREC, "train", "--db", "camera.sqlite"])
+    # That index has nearly doubled, so it learns now, and not in the middle of the next measurements.
+    run([CIREC, "train", "--db", shutil.copy("fusion.sqlite", "camera.sqlite")])
+    with Index.open(shutil.copy("camera.sqlite", "writer.sqlite")) as index:
+        more, start = distinct_copies(photos, "writer", 1), time.process_time()
+        cost = call(lambda: index.add(more[0].parent))
+        show(
+            "fusion: the writer's own share, for 1,000 images",
+            cost._replace(cpu=time.process_time() - start),
+            "all processes",
+            cost.cpu,
+            "cpu",
+        )
     per_image(
         "fusion: add, for 1,000 camera JPEGs",
         "camera.sqlite",

@@ -12,6 +12,7 @@ from helpers import CIREC, ROOT, make_collection
 
 from cirec_cli import Index
 
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "8")  # spinning idle threads would slow the tests beside them
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 hypothesis.settings.load_profile("quick")
 

@@ -133,10 +133,10 @@ def test_an_interrupted_add_keeps_its_work_and_resumes(cirec, install, tmp_path,
     assert (row["unchanged"], row["images"]) == (saved, 66)
 
 
-@pytest.mark.parametrize(("fault", "reason"), [("os.abort()", "crashed"), ("time.sleep(600)", "more than 2 s")])
+@pytest.mark.parametrize(("fault", "reason"), [("os.abort()", "crashed"), ("time.sleep(600)", "more than 4 s")])
 def test_a_crash_or_a_hang_costs_one_file(cirec, install, photos, monkeypatch, fault, reason):
     install("custom", descriptor_plugin(f"return {fault} if image.max() == 0 else means"))
-    monkeypatch.setenv("CIREC_TIMEOUT", "2")
+    monkeypatch.setenv("CIREC_TIMEOUT", "4")
     cirec("init", "--method", method_file())
     cirec("add", photos)
     make_collection(photos, 3, start=4)

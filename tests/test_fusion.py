@@ -132,6 +132,9 @@ def test_duplicates_and_flat_images_do_not_spoil_learning(tmp_path):
         assert index.info().methods[0].signature_bytes == 128
         assert {hit.label for hit in index.search(picture(500, TINTS["blue"]), 5)} == {"blue"}
         assert index.search(Image.new("RGB", (9, 6)))[0].distance == 0
+        for number in range(0, 45, 4):  # signatures that came out of learning are those that signing gives
+            (hit,) = index.search(Image.open(photos / f"green/{number}.jpg"), 1)
+            assert (hit.path, hit.distance) == (photos / f"green/{number}.jpg", 0)
 
 
 def test_labels_never_reach_a_ranking(photos):

@@ -24,7 +24,7 @@ class Extraction(PictureJob[Extracted]):
     model: Model
 
     def process(self, pictures: Sequence[Picture], sources: Sequence[Source]) -> list[Extracted]:
-        signatures = self.model.sign([picture.pixels for picture in pictures])
+        signatures = self.model.sign_files(pictures, sources)
         return [
             Extracted(signature, sketch(picture.pixels), picture.width, picture.height)
             for signature, picture in zip(signatures, pictures, strict=True)

@@ -117,12 +117,22 @@ class Learner:
                 table[version, number] = model.join(np.split(table[version, number], ends[:-1]))
             table[1:] -= table[0]
             changes = table[1:].reshape(-1, ends[-1])
-            return replace(model, projection=learn_projection(settings, table[0], changes, self.seed))
+            model = replace(model, projection=learn_projection(settings, table[0], changes, self.seed))
+        if model.projection is None:
+            return model
+        # On one thread each, as in a worker, so that these are the very signatures that signing would give.
+        signatures = in_parallel(model.finish, table[0], most=1)
+        return replace(
+            model, sample={source.digest: each for source, each in zip(self._usable(), signatures, strict=True)}
+        )
+
+    def _usable(self) -> list[Source]:
+        failed = {error.path for error in self.unreadable}
+        return [source for source in self.sample if source.path not in failed]
 
     def _readable(self, job: PictureJob[Result], wanted: int) -> Iterator[Result]:
         """The results for the first `wanted` images of the sample that can be read."""
-        failed = {error.path for error in self.unreadable}
-        sample = [source for source in self.sample if source.path not in failed]
+        sample = self._usable()
         while wanted and sample:
             taken, sample = sample[:wanted], sample[wanted:]
             for _, result in self.workers.map(job, taken, len(taken)):

@@ -1,7 +1,7 @@
 """A method together with what it has learned: all that is needed to sign an image."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Self
 
 import numpy as np
@@ -23,17 +23,28 @@ class Model:
     """An image is `encode`d to a block for each channel, the blocks are `join`ed, and the result is `finish`ed.
 
     `codebooks` has one for each channel, and `means` the mean block of each channel that is normalised. Without a
-    `projection` matrix, the signature is the joined blocks.
+    `projection` matrix, the signature is the joined blocks. Learning one yields the `sample`'s signatures, by content
+    hash, which spares describing those images again.
     """
 
     method: Method
     codebooks: Sequence[Codebook]
     means: Mapping[int, Array]
     projection: Array | None = None
+    sample: Mapping[bytes, Array] = field(default_factory=dict)
 
     def sign(self, images: Sequence[Pixels]) -> Array:
         """A row for each image."""
         return np.stack([self.finish(self.join(self.encode(seen))) for seen in describe(self.method, images)])
+
+    def sign_files(self, pictures: Sequence[Picture], sources: Sequence[Source]) -> list[Array]:
+        new = [
+            picture.pixels
+            for picture, source in zip(pictures, sources, strict=True)
+            if source.digest not in self.sample
+        ]
+        signed = iter(self.sign(new) if new else ())
+        return [self.sample[source.digest] if source.digest in self.sample else next(signed) for source in sources]
 
     def encode(self, seen: Sequence[Described]) -> list[Array]:
         assigned: dict[int, tuple[Array, Array]] = {}
@@ -76,21 +87,27 @@ class Model:
     def arrays(self) -> dict[str, Array]:
         """What has been learned, as plain arrays."""
         arrays = {
-            f"channel{owner}.{field.name}": getattr(self.codebooks[owner], field.name)
+            f"channel{owner}.{part.name}": getattr(self.codebooks[owner], part.name)
             for owner in self.method.owners
-            for field in fields(Codebook)
+            for part in fields(Codebook)
         }
         arrays |= {f"channel{number}.block": mean for number, mean in self.means.items()}
+        if self.sample:
+            arrays["sample.digests"] = np.frombuffer(b"".join(self.sample), np.uint8).reshape(len(self.sample), -1)
+            arrays["sample.signatures"] = np.stack(list(self.sample.values()))
         return arrays if self.projection is None else arrays | {"projection": self.projection}
 
     @classmethod
     def from_arrays(cls, method: Method, arrays: Mapping[str, Array]) -> Self:
         codebooks = {
-            owner: Codebook(**{field.name: arrays[f"channel{owner}.{field.name}"] for field in fields(Codebook)})
+            owner: Codebook(**{part.name: arrays[f"channel{owner}.{part.name}"] for part in fields(Codebook)})
             for owner in method.owners
         }
         means = {n: arrays[f"channel{n}.block"] for n, channel in enumerate(method.channels) if channel.normalise}
-        return cls(method, [codebooks[owner] for owner in method.owners], means, arrays.get("projection"))
+        sample = dict(
+            zip(map(bytes, arrays.get("sample.digests", ())), arrays.get("sample.signatures", ()), strict=True)
+        )
+        return cls(method, [codebooks[owner] for owner in method.owners], means, arrays.get("projection"), sample)
 
 
 def _encoded(channel: Channel, codebook: Codebook, seen: Described, points: Array, words: Array) -> Array:
@@ -121,4 +138,4 @@ class Signing(PictureJob[Array]):
     model: Model
 
     def process(self, pictures: Sequence[Picture], sources: Sequence[Source]) -> list[Array]:
-        return list(self.model.sign([picture.pixels for picture in pictures]))
+        return self.model.sign_files(pictures, sources)
