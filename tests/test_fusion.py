@@ -77,7 +77,7 @@ def test_a_projection_is_finite_or_absent_whatever_the_sample(seed, distinct, co
 @given(seed=st.integers(0, 999), count=st.integers(1, 3000), top=st.integers(1, 50))
 def test_nearest_is_a_sort_that_ignores_the_order_of_rows(seed, count, top):
     random = np.random.default_rng(seed)
-    values, signatures = random.integers(0, 40, count).astype(np.float32), np.arange(count)[:, None]
+    values, signatures = random.integers(-5, 40, count).astype(np.float32), np.arange(count)[:, None]
     values[random.random(count) < 0.1] = np.inf
     found, shuffle = nearest(values, top, signatures), random.permutation(count)
     assert values[found].tolist() == sorted(values[np.isfinite(values)])[:top]

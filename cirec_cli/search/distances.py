@@ -67,24 +67,29 @@ def distances(kind: Distance, queries: Array, gallery: Array) -> Array:
     return Scanner(kind, gallery)(queries)
 
 
-def nearest(values: Array, count: int, signatures: Array) -> Array:
-    """The positions of the `count` smallest finite values, smallest first.
+def by_content(signatures: Array, rows: Array) -> Array:
+    """These rising rows in an order that depends on their signatures, and not on when their images were added."""
+    ordered: Array = rows[np.argsort([zlib.crc32(signatures[row].tobytes()) for row in rows], kind="stable")]
+    return ordered
 
-    Ties are settled by the signatures, so that the order in which images were added does not show.
-    """
-    close = None
-    if 0 < count < len(values):
+
+def in_order(values: Array, rows: Array) -> Array:
+    """The rows whose float32 value is finite, smallest first; equal ones in the order given."""
+    rows = rows[np.isfinite(values[rows])]
+    bits = values[rows].view(np.int32).astype(np.int64)
+    # Value and place as one whole number, which sorts several times faster than a stable sort of floats.
+    keys = np.sort((bits ^ (bits >> 31 & 0x7FFFFFFF)) << 32 | np.arange(len(rows)))
+    ordered: Array = rows[keys & 0xFFFFFFFF]
+    return ordered
+
+
+def nearest(values: Array, count: int, signatures: Array) -> Array:
+    """The positions of the `count` smallest finite values, smallest first, with ties settled by content."""
+    if count < len(values):
         # The count-th smallest of every so many values bounds the answer, and spares partitioning them all.
-        step = max(1, int((len(values) / count) ** 0.5) // 4)
+        step = max(1, int((len(values) / max(count, 1)) ** 0.5) // 4)
         (close,) = np.nonzero(values <= np.partition(values[::step], count - 1)[count - 1])
         close = close[values[close] <= np.partition(values[close], count - 1)[count - 1]]
-    order: Array = np.argsort(values) if close is None else close[np.argsort(values[close])]
-    ranked = values[order]
-    order = order[: np.searchsorted(ranked, np.inf)]
-    equal = ranked[1 : len(order)] == ranked[: len(order)][:-1]
-    if equal.any():
-        (places,) = np.nonzero(np.append(equal, False) | np.append(False, equal))
-        tied = order[places]
-        checksums = np.array([zlib.crc32(signatures[row].tobytes()) for row in tied])
-        order[places] = tied[np.lexsort((tied, checksums, values[tied]))]
-    return order[:count]
+    else:
+        close = np.arange(len(values))
+    return in_order(values, by_content(signatures, close))[:count]

@@ -1,13 +1,14 @@
 """Putting a gallery in order for one query. Searches and experiments both rank here."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from cirec_cli.plugin.regions import Array
 from cirec_cli.search.diffusion import diffusion_distances
-from cirec_cli.search.distances import Scanner, nearest
+from cirec_cli.search.distances import Scanner, by_content, in_order, nearest
 from cirec_cli.signatures.method import Method, Reranking
 from cirec_cli.signatures.model import quantised
 
@@ -44,8 +45,12 @@ class Ranker:
         if unwanted is not None and len(unwanted) and len(scores):
             apart = self._scanner(unwanted).min(axis=0)
             scores += _UNWANTED_WEIGHT * (apart.max() - apart)
-        order = nearest(scores, top, self._gallery)
+        order = nearest(scores, top, self._gallery) if top < len(scores) else in_order(scores, self._by_content)
         return Ranking(order, np.where(scores[order] < 1e-6, 0, scores[order]))  # a copy's cosine is 1 only to rounding
+
+    @cached_property
+    def _by_content(self) -> Array:
+        return by_content(self._gallery, np.arange(len(self._gallery)))
 
     def _scan(self, examples: Array, without: Array) -> Array:
         rows = self._scanner(examples)
