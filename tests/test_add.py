@@ -120,7 +120,12 @@ def test_an_interrupted_add_keeps_its_work_and_resumes(cirec, install, tmp_path,
     cirec("add", photos)
     make_collection(photos, 10, start=12)
     Path("slow").touch()
-    process = subprocess.Popen([CIREC, "add", photos, "--jobs", "1"], stderr=subprocess.PIPE, text=True)
+    process = subprocess.Popen(
+        [CIREC, "add", photos, "--jobs", "1"],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a job in the background ignores Ctrl-C
+    )
     with Index.open("db.sqlite") as index:
         while len(index) == 36 and process.poll() is None:
             time.sleep(0.05)
