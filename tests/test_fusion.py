@@ -117,7 +117,7 @@ def test_a_tiny_index_tells_a_copy_from_a_stranger(data, count):
         Image.open(paths[0]).resize((250, 166)).save("copy.jpg", quality=60)
         copy, stranger = index.search("copy.jpg")[0], index.search(data / "corel/950.jpg")[0]
     assert copy.path == paths[0]
-    assert copy.distance < 0.5 and stranger.distance > 0.75
+    assert stranger.distance > 2 * copy.distance
 
 
 def test_duplicates_and_flat_images_do_not_spoil_learning(tmp_path):
