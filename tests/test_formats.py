@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pillow_heif
 import pytest
+import tifffile
 from helpers import picture
 from hypothesis import given
 from hypothesis import strategies as st
@@ -116,6 +117,26 @@ def test_deep_samples_are_scaled(dtype, white, name):
     grey = np.asarray(PHOTO.convert("L"))
     Image.fromarray((grey * (white / 255)).astype(dtype)).save(name)
     assert differ(load(name, None).pixels[..., 1], grey) < 0.6
+
+
+@pytest.mark.parametrize(
+    ("change", "options"),
+    [
+        (lambda rgb: np.float32(rgb / 255), {}),
+        (lambda rgb: np.where(rgb == 255, 40, rgb / 255), {}),
+        (lambda rgb: np.rot90(np.float32(rgb)), {"extratags": [(274, "H", 1, 6)]}),
+        (lambda rgb: np.moveaxis(rgb * np.uint16(257), 2, 0), {"planarconfig": "separate"}),
+        (lambda rgb: rgb[..., 1] * np.uint32(16843009), {"photometric": "minisblack", "bigtiff": True}),
+        (lambda rgb: ~(rgb[..., 1] * np.uint16(257)), {"photometric": "miniswhite"}),
+    ],
+    ids=["float", "highlights", "turned", "planes", "32 bits", "white is zero"],
+)
+def test_deep_tiffs_of_every_layout(change, options):
+    rgb = np.array(PHOTO).clip(max=254)
+    rgb[0, 0], rgb[0, 1] = 0, 255
+    tifffile.imwrite("a.tif", change(rgb), **{"photometric": "rgb"} | options)
+    expected = PHOTO.getchannel("G").convert("RGB") if "photometric" in options else PHOTO
+    assert differ(load("a.tif", None).pixels, expected) < 4
 
 
 @pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])

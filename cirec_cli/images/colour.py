@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
 
 # Deep samples rarely state their range: 12-bit data comes in 16-bit files, and floats end at 1 or at 255.
-_WHITES = (1, 255, 1023, 4095, 65535)
+_WHITES = (1, 15, 255, 1023, 4095, 65535)
 
 
 def to_8_bits(samples: Array) -> Array:
@@ -21,8 +21,11 @@ def to_8_bits(samples: Array) -> Array:
     if samples.dtype == np.uint8:
         return samples
     values = np.nan_to_num(samples.astype(np.float32), copy=False, posinf=0, neginf=0)
-    low, high = float(values.min()), float(values.max())
-    slack = 0.5 if samples.dtype.kind == "f" else 0  # filters leave floats a little past black and white
+    low, high, slack = float(values.min()), float(values.max()), 0.0
+    if samples.dtype.kind == "f":  # filters leave floats a little past black and white, and highlights far past
+        slack = 0.5
+        if np.count_nonzero(values > 1 + slack) < values.size / 100 and np.any((values > 0) & (values < 1)):
+            high = 1
     white = next((white for white in _WHITES if -slack * white / 5 <= low and high <= white * (1 + slack)), None)
     black, span = (0, white) if white else (low, high - low or 1)
     values -= black

@@ -16,7 +16,7 @@ from PIL import Image, UnidentifiedImageError
 
 from cirec_cli.errors import ImageError, summary
 from cirec_cli.images import colour, formats
-from cirec_cli.plugin.regions import Array, Pixels
+from cirec_cli.plugin.regions import Array, Pixels, frozen
 
 ImageLike = str | os.PathLike[str] | Image.Image | Array
 
@@ -78,12 +78,6 @@ def resized(pixels: Array, size: tuple[int, int]) -> Array:
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
 
 
-def frozen(pixels: Array) -> Pixels:
-    pixels = np.ascontiguousarray(pixels)
-    pixels.flags.writeable = False
-    return pixels
-
-
 @contextmanager
 def _pillow_unlimited() -> Iterator[None]:
     """Pillow's own limit is below a phone's 200 megapixels. It is global, so it is lifted only for the moment."""
@@ -99,9 +93,9 @@ def _pillow_unlimited() -> Iterator[None]:
 
 def _from_file(path: str, area: int | None) -> Picture:
     with open_regular(path) as file:
-        header = file.read(formats.HEADER_BYTES)
-    kind = formats.format_of(header)
-    if not header:
+        start = file.read(formats.HEADER_BYTES)
+    kind = formats.format_of(start)
+    if not start:
         raise ValueError("the file is empty")
     if formats.is_raw(path, kind):
         return _from_raw(path, area)
@@ -109,14 +103,25 @@ def _from_file(path: str, area: int | None) -> Picture:
         raise ValueError("not an image in a format that CIREC reads")
     if kind == "HEIF":
         _register_heif()
+    if kind == "TIFF":
+        from cirec_cli.images import tiff
+
+        header = tiff.Header(path)
+        _check_size(header.pixels)
+        if image := header.unusual():
+            return _displayed(image, area)
     with Image.open(path, formats=["AVIF", "HEIF"] if kind == "HEIF" else [kind]) as opened:
         size = opened.size
-        if size[0] * size[1] > MAX_PIXELS:
-            raise ValueError(_TOO_LARGE)
+        _check_size(size[0] * size[1])
         if area and kind == "JPEG" and size[0] * size[1] >= 4 * area:
             opened.draft(None, scaled_size(*size, area))
             return _displayed(opened, area, size)
         return _displayed(opened, area)
+
+
+def _check_size(pixels: int) -> None:
+    if pixels > MAX_PIXELS:
+        raise ValueError(_TOO_LARGE)
 
 
 @cache
@@ -132,8 +137,7 @@ def _from_raw(path: str, area: int | None) -> Picture:
     except ImportError:
         raise ValueError(formats.NEEDS_RAW_EXTRA) from None
     with open(path, "rb") as file, rawpy.imread(file) as raw:
-        if raw.sizes.width * raw.sizes.height > MAX_PIXELS:
-            raise ValueError(_TOO_LARGE)
+        _check_size(raw.sizes.width * raw.sizes.height)
         size = (raw.sizes.height, raw.sizes.width) if raw.sizes.flip & 4 else (raw.sizes.width, raw.sizes.height)
         halve = area is not None and size[0] * size[1] >= 4 * area
         return _displayed(Image.fromarray(raw.postprocess(half_size=halve, use_camera_wb=True)), area, size)

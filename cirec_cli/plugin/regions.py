@@ -16,6 +16,13 @@ Pixels = np.ndarray[tuple[Any, ...], np.dtype[np.uint8]]
 _STACK_PIXELS = 1 << 20  # bounds the memory that many overlapping regions take
 
 
+def frozen(pixels: Array) -> Pixels:
+    """Contiguous and read-only, as plugins are promised."""
+    pixels = np.ascontiguousarray(pixels)
+    pixels.flags.writeable = False
+    return pixels
+
+
 @dataclass(frozen=True, eq=False)
 class Regions:
     """Upright rectangles inside one image, and which of them are neighbours.
@@ -25,7 +32,12 @@ class Regions:
     """
 
     boxes: Array
-    neighbours: Array = field(default_factory=lambda: np.empty((0, 2), np.intp))
+    neighbours: Array = field(default_factory=lambda: np.empty(0))
+
+    def __post_init__(self) -> None:
+        """Lists will do."""
+        pairs = np.asarray(self.neighbours)
+        vars(self).update(boxes=np.asarray(self.boxes), neighbours=pairs if pairs.size else np.empty((0, 2), np.intp))
 
     @classmethod
     def whole(cls, image: Pixels) -> Self:

@@ -6,10 +6,10 @@ from itertools import compress
 import cv2
 import numpy as np
 
-from cirec_cli.images.loader import WORKING_AREA, frozen, resized, scaled_size
+from cirec_cli.images.loader import WORKING_AREA, resized, scaled_size
 from cirec_cli.plugin import contract
 from cirec_cli.plugin.kinds import Distortion, Random
-from cirec_cli.plugin.regions import Pixels
+from cirec_cli.plugin.regions import Pixels, frozen
 from cirec_cli.signatures.method import Edit
 
 

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from cirec_cli.images.loader import frozen, resized
-from cirec_cli.plugin.regions import Pixels
+from cirec_cli.images.loader import resized
+from cirec_cli.plugin.regions import Pixels, frozen
 from cirec_cli.signatures.method import Preparation
 
 _WHITE, _DARKEST_WHITE, _PERCENTILE = 250, 60, 0.99
