@@ -38,7 +38,7 @@ def crops(folder: Path, count: int) -> Path:
 def grow(seed_index: Path, path: Path, total: int) -> Path:
     """A copy of an index, filled up with made-up images. Their files are hard links, so that `sync` finds them."""
     shutil.copy(seed_index, path)
-    with Index.open(path) as index, index._writing() as store, store.db.transaction():
+    with Index.open(path) as index, index._store.writing() as store, store.db.transaction():
         random, record = np.random.default_rng(total), store.models.default()
         real = list(store.images.each())
         ids = [image.id for image in real]

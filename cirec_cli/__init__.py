@@ -7,7 +7,7 @@ from cirec_cli.errors import CirecError, ImageError, MethodError, PluginError, S
 from cirec_cli.version import __version__
 
 if TYPE_CHECKING:
-    from cirec_cli.catalog import describe, inspect, methods, plot, plugins
+    from cirec_cli.catalog import describe, inspect, methods, plot, plugins, tabulate
     from cirec_cli.demo import make_demo
     from cirec_cli.duplicates.grouping import Duplicate
     from cirec_cli.experiments.api import Experiments
@@ -38,6 +38,7 @@ _MODULES = {
     "open_folder": "folder_index",
     "plot": "catalog",
     "plugins": "catalog",
+    "tabulate": "catalog",
 }
 
 __all__ = [
@@ -64,6 +65,7 @@ __all__ = [
     "open_folder",
     "plot",
     "plugins",
+    "tabulate",
 ]
 
 if not TYPE_CHECKING:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 from cirec_cli.errors import CirecError
 from cirec_cli.images.loader import ImageLike, load
@@ -14,6 +15,9 @@ from cirec_cli.plugin.registry import as_table, registry
 from cirec_cli.signatures import method_files
 from cirec_cli.signatures.inspection import ChannelView
 from cirec_cli.signatures.method_files import MethodLike
+
+if TYPE_CHECKING:
+    from cirec_cli.experiments.results import Result
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,13 @@ def inspect(image: str | os.PathLike[str], method: MethodLike | None = None) -> 
         load(image)
         index.add(image)
         return index.inspect(image)
+
+
+def tabulate(result: "Result", form: Literal["markdown", "latex"] = "markdown") -> str:
+    """An experiment's tables, laid out like the papers'."""
+    from cirec_cli.reports import experiment_tables, manuscript
+
+    return manuscript.render(experiment_tables.report(result).tables, form)
 
 
 def plot(channels: Sequence[ChannelView], path: str | os.PathLike[str]) -> None:

@@ -32,6 +32,18 @@ class NotWritableError(StoreError):
     """The index is read-only, or another command is writing to it."""
 
 
+class UnusableError(StoreError):
+    """The file is damaged, is not an index, or has a newer format."""
+
+
 def summary(error: BaseException) -> str:
     """Someone else's exception as one line."""
     return " ".join(f"{type(error).__name__}: {error}".split()).rstrip(":")
+
+
+def summary_within(module: str, error: BaseException) -> str:
+    """As `summary`, with the last line of that module that the exception came through."""
+    import traceback
+
+    steps = [step for step in traceback.walk_tb(error.__traceback__) if step[0].f_globals.get("__name__") == module]
+    return summary(error) + "".join(f" ({frame.f_code.co_filename}, line {line})" for frame, line in steps[-1:])

@@ -1,13 +1,11 @@
 """The Python API's main class. Each method hands its job to the package that does it."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
-import numpy as np
-
+from cirec_cli.arguments import listed
 from cirec_cli.errors import ImageError
 from cirec_cli.images import finding
 from cirec_cli.images.loader import ImageLike, load
@@ -18,7 +16,6 @@ from cirec_cli.plugin.kinds import Classifier
 from cirec_cli.plugin.registry import registry
 from cirec_cli.search import searching
 from cirec_cli.search.view import Views
-from cirec_cli.signatures import method_files
 from cirec_cli.signatures.method_files import MethodLike
 from cirec_cli.store import Store
 from cirec_cli.store.database import Database
@@ -30,7 +27,6 @@ if TYPE_CHECKING:  # the modules behind other calls are imported on use, since a
     from cirec_cli.experiments.results import Result
     from cirec_cli.indexing.checking import Finding
     from cirec_cli.indexing.overview import Entry, Info
-    from cirec_cli.indexing.scanning import Scan
     from cirec_cli.reports.galleries import Results
     from cirec_cli.search.classifying import Prediction
     from cirec_cli.signatures.inspection import ChannelView
@@ -48,30 +44,18 @@ class Index:
     cluster to use instead. Expected failures raise `CirecError`.
     """
 
-    def __init__(self, db: Database) -> None:
-        self._store = Store(db)
-        self._views = Views(self._store)
+    def __init__(self, store: Store) -> None:
+        self._store, self._views = store, Views(store)
 
     @classmethod
     def create(cls, path: PathLike, method: MethodLike | None = None) -> Self:
         """Make a new, empty index. An existing file is never overwritten."""
-        spec = method_files.DEFAULT_METHOD if method is None else method
-        named = method_files.find(spec)
-        if named is None:
-            raise method_files.unknown(spec, [])
-        method_files.fetch(named.method)
-
-        def fill(db: Database) -> None:
-            models = Store(db).models
-            models.activate(models.stage(stored.describing(named), None))
-            models.set_default(named.name)
-
-        return cls(Database.create(Path(path).expanduser().resolve(), fill))
+        return cls(stored.create(Path(path).expanduser().resolve(), method))
 
     @classmethod
     def open(cls, path: PathLike) -> Self:
         """Open an existing index. A foreign, damaged or newer file is refused and left as it is."""
-        return cls(Database.open(Path(path).expanduser().resolve()))
+        return cls(Store(Database.open(Path(path).expanduser().resolve())))
 
     @property
     def path(self) -> Path:
@@ -91,15 +75,6 @@ class Index:
     def __len__(self) -> int:
         return self._store.images.count()
 
-    @contextmanager
-    def _writing(self) -> Iterator[Store]:
-        with self._store.db.writer():
-            self._store.folders.settle()
-            try:
-                yield self._store
-            finally:
-                self._store.folders.forget()
-
     def add(
         self,
         paths: Paths,
@@ -114,60 +89,42 @@ class Index:
         `labels` is "auto", "folders", "corel", "voc", "none" or a CSV file. None means as last time, or "auto".
         `exclude` takes patterns such as "*.png", which are remembered for the folder; "" forgets the earlier ones.
         """
-        from cirec_cli.images.label_rules import parse_rule
+        from cirec_cli.indexing import adding
 
-        found, rule = finding.existing(_listed(paths)), None if labels is None else parse_rule(labels)
-        return self._take_in(lambda scan: scan.paths(found, rule, _listed(exclude)), Workers(jobs, scheduler))
+        with Workers(jobs, scheduler) as workers:
+            return adding.add(self._store, workers, listed(paths), labels, listed(exclude))
 
     def sync(self, *, prune: bool = False, jobs: int | None = None, scheduler: str | None = None) -> Changes:
         """Pick up new, changed, moved and deleted files under all that was added. Missing ones are marked away.
 
         `prune` deletes those, except beneath a folder that is empty or missing, as with an unplugged disk.
         """
-        from cirec_cli.indexing import curating
+        from cirec_cli.indexing import adding, pruning
 
-        return self._take_in(
-            lambda scan: scan.everything(), Workers(jobs, scheduler), curating.prune if prune else None
-        )
-
-    def _take_in(
-        self, look: "Callable[[Scan], None]", workers: Workers, prune: Callable[[Store], int] | None = None
-    ) -> Changes:
-        from cirec_cli.indexing.adding import Intake
-        from cirec_cli.indexing.scanning import Scan
-
-        with workers, self._writing() as store:
-            stored.require_same(store.models.default(), stored.resolve(store, None))
-            scan = Scan(store)
-            look(scan)
-            Intake(store, scan, workers).run(prune)
-        return scan.changes
+        with Workers(jobs, scheduler) as workers:
+            return adding.sync(self._store, workers, pruning.prune if prune else None)
 
     def remove(self, paths: Paths) -> int:
         """Take images, or all beneath folders, out of the index until added by name again. Returns how many."""
         from cirec_cli.indexing import curating
 
-        with self._writing() as store:
-            return curating.remove(store, _listed(paths))
+        with self._store.writing() as store:
+            return curating.remove(store, listed(paths))
 
     def label(self, paths: Paths, labels: Names | None = None, *, add: Names = (), drop: Names = ()) -> int:
         """Set labels by hand: replace them with `labels`, `add` some, or `drop` some. Returns the number of images."""
         from cirec_cli.indexing import curating
 
-        with self._writing() as store:
-            ids = curating.ids_at(store, _listed(paths))
-            curating.label(store, ids, None if labels is None else _listed(labels), _listed(add), _listed(drop))
-        return len(ids)
+        with self._store.writing() as store:
+            replacement = None if labels is None else listed(labels)
+            return curating.label(store, listed(paths), replacement, listed(add), listed(drop))
 
     def unlabel(self, paths: Paths) -> int:
         """Forget labels that were set by hand, so that the next `add` labels these images. Returns how many."""
         from cirec_cli.indexing import curating
 
-        with self._writing() as store, store.db.transaction():
-            ids = curating.ids_at(store, _listed(paths))
-            for image in ids:
-                store.labels.release(image)
-        return len(ids)
+        with self._store.writing() as store:
+            return curating.unlabel(store, listed(paths))
 
     def train(
         self,
@@ -185,7 +142,7 @@ class Index:
         from cirec_cli.indexing import training
 
         check_seed(seed)
-        with Workers(jobs, scheduler) as workers, self._writing() as store:
+        with Workers(jobs, scheduler) as workers, self._store.writing() as store:
             training.train(store, stored.resolve(store, method), seed, workers, default=default)
 
     def search(
@@ -205,16 +162,9 @@ class Index:
         The example files themselves are left out. Images like those in `unwanted` are pushed back. `region` is the
         part (x, y, width, height) of the example to search for. `labels` and the folder `within` limit the results.
         """
-        view, among = self._views.get(method), None
-        if labels:
-            among = searching.with_labels(self._store, _listed(labels))
-        if within is not None:
-            from cirec_cli.indexing import curating
-
-            inside = np.array(curating.ids_at(self._store, [within]))
-            among = inside if among is None else np.intersect1d(among, inside)
+        view, among = self._views.get(method), searching.allowed(self._store, listed(labels), within)
         return searching.search(
-            view, _listed(image), top, unwanted=_listed(unwanted), region=region, among=among, explain=explain
+            view, listed(image), top, unwanted=listed(unwanted), region=region, among=among, explain=explain
         )
 
     def duplicates(self, *, exact: bool = False, jobs: int | None = None) -> "list[Duplicate]":
@@ -233,7 +183,7 @@ class Index:
         """
         from cirec_cli.search.classifying import classify
 
-        found, chosen = finding.existing(_listed(paths)), registry().create(Classifier, classifier, "The classifier")
+        found, chosen = finding.existing(listed(paths)), registry().create(Classifier, classifier, "The classifier")
         with Workers(jobs) as workers:
             return classify(self._views.get(method), found, chosen, workers)
 
@@ -259,11 +209,11 @@ class Index:
 
         return stored_run(self._store, number)
 
-    def compare(self, first: int, second: int) -> "list[Difference]":
-        """The measurements that two runs have in common, in pairs."""
+    def compare(self, first: "int | Result", second: "int | Result") -> "list[Difference]":
+        """The measurements that two runs, or their results, have in common, in pairs."""
         from cirec_cli.experiments.api import compare
 
-        return compare(self.run(first), self.run(second))
+        return compare(*(self.run(each) if isinstance(each, int) else each for each in (first, second)))
 
     def write_page(self, result: "Result | Results", path: PathLike, examples: Sequence[ImageLike] = ()) -> None:
         """Write an experiment, or the results of `search`, `duplicates` or `classify`, as a self-contained page."""
@@ -294,13 +244,9 @@ class Index:
 
     def images(self, paths: Paths | None = None) -> "list[Entry]":
         """The indexed images, or those at or beneath `paths`, in the order of their paths."""
-        from cirec_cli.indexing import curating, overview
+        from cirec_cli.indexing import overview
 
-        store = self._store
-        store.folders.forget()
-        return overview.entries(
-            store, store.images.ids().tolist() if paths is None else curating.ids_at(store, _listed(paths))
-        )
+        return overview.entries(self._store, None if paths is None else listed(paths))
 
     def info(self) -> "Info":
         """Counts of images, labels and signatures."""
@@ -310,9 +256,4 @@ class Index:
 
     def skipped(self) -> list[ImageError]:
         """The files that could not be read when they were last tried, each with its `path` and `reason`."""
-        return self._store.omissions.skipped()
-
-
-def _listed(items: object) -> list[Any]:
-    """One thing or many, as a list. Text and arrays can be iterated, but are one thing."""
-    return list(items) if isinstance(items, Iterable) and not isinstance(items, str | bytes | np.ndarray) else [items]
+        return self._store.skips.all()

@@ -91,3 +91,8 @@ def without_root_powers():
     for capability in (1, 2):  # CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH
         if os.geteuid() == 0 and ctypes.CDLL(None).prctl(24, capability, 0, 0, 0):  # PR_CAPBSET_DROP
             raise OSError("cannot drop root's powers")
+
+
+def state(index):
+    """Each image's labels by its path, with a star if it is away."""
+    return {os.path.relpath(entry.path) + "*" * entry.away: entry.labels for entry in index.images()}

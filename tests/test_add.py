@@ -138,6 +138,25 @@ def test_an_interrupted_add_keeps_its_work_and_resumes(cirec, install, tmp_path,
     assert (row["unchanged"], row["images"]) == (saved, 66)
 
 
+def test_files_hashed_by_a_stopped_add_are_not_hashed_again(cirec, install, photos):
+    install("custom", descriptor_plugin("assert not os.path.exists('stop'); return means"))
+    cirec("init", "--method", method_file())
+    content, twin = (photos / "red/0.jpg").read_bytes(), photos / "twin.jpg"
+
+    def write_twin(padding):  # decoders ignore what follows a JPEG, so only hashing would notice a change here
+        twin.write_bytes(content + padding)
+        os.utime(twin, (0, 0))
+
+    (photos / "red/0.jpg").write_bytes(content + b"a")
+    write_twin(b"a")
+    Path("stop").touch()
+    cirec.error("add", photos)
+    Path("stop").unlink()
+    write_twin(b"b")
+    assert "13 added" in cirec("add", photos).out
+    assert len(cirec.rows("duplicates", "--exact")) == 2
+
+
 @pytest.mark.parametrize(("fault", "reason"), [("os.abort()", "crashed"), ("time.sleep(600)", "more than 4 s")])
 def test_a_crash_or_a_hang_costs_one_file(cirec, install, photos, monkeypatch, fault, reason):
     install("custom", descriptor_plugin(f"return {fault} if image.max() == 0 else means"))

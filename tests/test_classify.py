@@ -24,7 +24,7 @@ L1 = partial(distances, "l1")
 
 def training(points, classes, count=None):
     labels = np.where(np.array(classes)[:, None] == np.arange(count or max(classes) + 1), 1, -1).astype(np.int8)
-    return Training(np.array(points, np.float32), labels, L1, 0)
+    return Training(np.array(points, np.float32), labels, L1, "l1", 0)
 
 
 def clouds(seed, classes, each, spread=1.0):
@@ -62,7 +62,7 @@ def test_several_labels_are_learned_one_against_rest_ignoring_difficult_marks():
     points = np.random.default_rng(0).uniform(-1, 1, (300, 2)).astype(np.float32)
     labels = np.where(points > 0, 1, -1).astype(np.int8)
     labels[(points[:, 0] < -0.5), 0] = 0
-    model = Svm().fit(Training(points, labels, L1, 0))
+    model = Svm().fit(Training(points, labels, L1, "l1", 0))
     scores = Svm().scores(model, np.float32([[0.4, 0.4], [0.4, -0.4], [-0.3, -0.4]]), L1)
     assert (scores > 0.5).tolist() == [[True, True], [True, False], [False, False]]
 

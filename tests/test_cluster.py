@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import CIREC, descriptor_plugin, make_collection, method_file, without_root_powers
+from PIL import Image
 
 from cirec_cli import Index
 
@@ -36,11 +37,21 @@ class Cluster:
         threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
         command = [DASK, *arguments, "--host", "127.0.0.1", "--no-dashboard"]
         environment = os.environ | threads | (environment or {})
-        self.processes[name] = subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL, **options)
+        self.processes[name] = subprocess.Popen(
+            command, env=environment, stderr=subprocess.DEVNULL, start_new_session=True, **options
+        )
 
-    def workers(self, **options_by_name):
+    def workers(self, nanny=False, **options_by_name):
         for name, options in options_by_name.items():
-            arguments = ["worker", self.address, "--name", name, "--nthreads", "1", "--no-nanny"]
+            arguments = [
+                "worker",
+                self.address,
+                "--name",
+                name,
+                "--nthreads",
+                "1",
+                "--nanny" if nanny else "--no-nanny",
+            ]
             self._start(
                 name, [*arguments, "--dashboard-address", "127.0.0.1:0", "--local-directory", self.folder], **options
             )
@@ -53,7 +64,7 @@ def cluster(tmp_path):
     started = Cluster(tmp_path)
     yield started
     for process in started.processes.values():
-        process.kill()
+        os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 
@@ -84,6 +95,21 @@ def test_killing_a_worker_loses_nothing(cirec, cluster, install, tmp_path):
     os.kill(int(Path("busy").read_text().split()[-1]), signal.SIGKILL)
     assert adding.communicate(timeout=120)[0] == "60 added; 60 in the index.\n"
     cirec("check")
+
+
+@pytest.mark.parametrize("nanny", [True, False])
+def test_a_hang_costs_one_file_and_never_blocks_the_cluster(cirec, cluster, install, photos, monkeypatch, nanny):
+    install("custom", descriptor_plugin("return time.sleep(600) if image.max() == 0 else means"))
+    cirec("init", "--method", method_file())
+    cirec("add", photos)
+    cluster.workers(nanny, one={}, two={})
+    monkeypatch.setenv("CIREC_TIMEOUT", "2")
+    Image.new("RGB", (50, 50)).save(photos / "bad.png")
+    make_collection(photos, 3, start=4)
+    if nanny:
+        assert "9 added, 12 unchanged, 1 skipped" in cirec("sync", "--scheduler", cluster.address).out
+    else:
+        assert "no nanny" in cirec.error("sync", "--scheduler", cluster.address)
 
 
 @pytest.mark.parametrize("fault", ["no plugin", "version", "files"])

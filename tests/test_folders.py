@@ -8,17 +8,22 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import descriptor_plugin, method_file, picture, validate, without_root_powers
+from helpers import (
+    TINTS,
+    descriptor_plugin,
+    make_collection,
+    method_file,
+    picture,
+    state,
+    validate,
+    without_root_powers,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
-from cirec_cli import CirecError, Index
+from cirec_cli import Index
 from cirec_cli.reports.text import for_spreadsheet, printable
-
-
-def state(index):
-    """Each image's labels by its path, with a star if it is away."""
-    return {os.path.relpath(entry.path) + "*" * entry.away: entry.labels for entry in index.images()}
 
 
 def test_odd_names_are_stored_exactly_and_printed_safely(cirec):
@@ -79,26 +84,6 @@ def test_what_cannot_be_read_is_skipped_counted_and_listed(cirec, photos):
     assert "not a regular file" in cirec.error("search", photos / "pipe.jpg")
 
 
-def test_exclusions_and_removals_persist(photos):
-    with Index.create("db.sqlite", "grid") as index:
-        index.add(photos, exclude=["BLUE/", "green/[01].jpg"])
-        assert len(index) == 6
-        assert index.remove(["photos/red/0.jpg", photos / "green"]) == 3
-        (photos / "red").rename(photos / "crimson")
-        index.add(photos)
-        index.sync()
-        assert list(state(index)) == [f"photos/crimson/{n}.jpg" for n in (1, 2, 3)]
-        assert len(list(photos.rglob("*.jpg"))) == 12
-        index.add(["photos/crimson/0.jpg", "photos/green"])
-        assert len(index) == 6
-        index.add(photos, exclude="")
-        assert len(index) == 12
-        with pytest.raises(CirecError, match="no image at"):
-            index.remove(["photos/blue", "photos/typo"])
-        assert len(index) == 12
-        assert (index.remove(photos), index.sync().added, index.add(photos).added) == (12, 0, 12)
-
-
 def test_sync_picks_up_every_kind_of_change(cirec, index, photos):
     index.label(["photos/red/0.jpg", "photos/red/1.jpg", "photos/red/2.jpg"], "mine")
     (photos / "red/0.jpg").rename(photos / "blue/moved.jpg")
@@ -155,60 +140,11 @@ def test_hand_labels_follow_content_through_any_renaming(tmp_path_factory, order
     assert found == sorted((f"{order[number]}.jpg", f"picture {number}", False) for number in range(4))
 
 
-@pytest.mark.parametrize(("mount", "leaves_folder"), [("photos", True), ("photos", False), ("photos/red", True)])
-def test_an_unplugged_disk_purges_nothing(cirec, index, mount, leaves_folder):
-    index.label("photos/red/0.jpg", "mine")
-    before = state(index)
-    Path(mount).rename("disk")
-    if leaves_folder:
-        Path(mount).mkdir()
-    assert "unplugged" in cirec("sync", "--prune").err
-    assert len(index) == 12 and "photos/red/0.jpg*" in state(index)
-    Path("disk").rename(mount)
-    assert index.sync().returned == (12 if mount == "photos" else 4)
-    assert state(index) == before
-
-
-def test_a_mount_point_with_a_stray_file_purges_nothing(index, photos):
-    shutil.rmtree(photos)
-    photos.mkdir()
-    (photos / "not-mounted.txt").touch()
-    assert (index.sync(prune=True).pruned, len(index)) == (0, 12)
-
-
 def test_files_that_never_decode_do_not_cause_relearning_again_and_again(cirec, index, photos):
     for number in range(15):
         (photos / f"{number}.jpg").write_text(f"broken {number}")
     cirec("sync")
     assert "learned" not in cirec("sync").err
-
-
-def test_a_deleted_folder_is_pruned_but_a_damaged_file_is_kept(index, photos):
-    shutil.rmtree(photos / "red")
-    (photos / "blue/0.jpg").write_bytes(b"")
-    assert index.sync(prune=True).pruned == 4
-    assert "photos/blue/0.jpg*" in state(index)
-
-
-@pytest.mark.parametrize("keep_original", [False, True])
-def test_an_index_moves_together_with_its_photos(index, photos, tmp_path_factory, keep_original):
-    for _ in range(2):
-        home = tmp_path_factory.mktemp("home")
-        shutil.copytree(photos, home / "photos", copy_function=shutil.copyfile)
-        path = shutil.copy(photos.parent / "db.sqlite", home)
-        if not keep_original:
-            shutil.rmtree(photos)
-        photos = home / "photos"
-        with Index.open(path) as moved:
-            assert moved.search(photos / "red/0.jpg")[0].path.parent == photos / "red"
-            assert moved.sync().unchanged == len(moved) == 12
-
-
-def test_an_index_that_moves_alone_keeps_its_photos(index, photos, tmp_path_factory):
-    home = tmp_path_factory.mktemp("home")
-    (home / "photos").mkdir()
-    with Index.open(shutil.copy(index.path, home)) as moved:
-        assert moved.sync().unchanged == 12
 
 
 def test_labels_set_by_hand_are_never_replaced(cirec, index, photos):
@@ -236,3 +172,68 @@ def test_export_gives_the_signatures_that_search_uses(cirec, index, photos):
     apart = abs(arrays["signatures"] - arrays["signatures"][0]).sum(axis=1)
     assert apart[arrays["paths"].tolist().index(str(hit.path))] == pytest.approx(hit.distance, abs=1e-4)
     assert ".npz or .csv" in cirec.error("export", "photos/red/0.jpg")
+
+
+@pytest.mark.parametrize("others", [0, 30])
+def test_a_renamed_file_keeps_its_labels_when_a_new_photo_takes_its_name(index, photos, others, monkeypatch):
+    monkeypatch.setattr("cirec_cli.indexing.adding._CANDIDATES", 5)
+    index.label("photos/red/0.jpg", "mine")
+    (photos / "red/0.jpg").rename(photos / "red/zz.jpg")
+    picture(80).save(photos / "red/0.jpg")
+    make_collection(photos, others, start=4)
+    index.sync()
+    assert (state(index)["photos/red/zz.jpg"], state(index)["photos/red/0.jpg"]) == (("mine",), ("red",))
+
+
+def test_a_missing_files_name_is_taken_by_its_edit_but_not_by_another_photo(index, photos):
+    index.label(["photos/red/0.jpg", "photos/red/1.jpg"], "mine")
+    (photos / "red").rename("card")
+    index.sync()
+    (photos / "red").mkdir()
+    picture(80, TINTS["blue"]).save(photos / "red/0.jpg")
+    Image.open("card/1.jpg").rotate(90, expand=True).save(photos / "red/1.jpg")
+    changes = index.sync()
+    assert (changes.added, changes.updated) == (1, 1)
+    Path("card/0.jpg").rename(photos / "blue/back.jpg")
+    index.sync()
+    labels = [state(index)[f"photos/{name}.jpg"] for name in ("red/0", "red/1", "blue/back")]
+    assert labels == [("red",), ("mine",), ("mine",)]
+
+
+@pytest.mark.parametrize("sync_between", [False, True])
+def test_hand_labels_outlive_copying_and_then_deleting(index, photos, sync_between):
+    shutil.copy(photos / "red/0.jpg", photos / "blue/9.jpg")
+    index.sync()
+    index.label("photos/blue/9.jpg", "mine")
+    shutil.copy(photos / "red/0.jpg", photos / "green/kept.jpg")
+    if sync_between:
+        index.sync()
+    for name in ("red/0.jpg", "blue/9.jpg"):
+        (photos / name).unlink()
+    index.sync(prune=True)
+    assert len(index) == 12 and state(index)["photos/green/kept.jpg"] == ("mine",)
+
+
+def test_a_folder_that_is_reached_through_a_link_and_by_itself_is_indexed_once(index, photos, tmp_path):
+    (photos / "link").symlink_to(make_collection(tmp_path / "more", 1, start=5))
+    index.sync()
+    index.label("photos/link/red/5.jpg", "mine")
+    for folder in ("more", "photos"):
+        index.add(folder)
+        assert len(index) == 15 and state(index)["more/red/5.jpg"] == ("mine",)
+    photos.rename("elsewhere")
+    photos.symlink_to("elsewhere")
+    assert (index.add(photos).added, index.sync().away, len(index)) == (0, 0, 15)
+
+
+def test_sync_labels_new_images_of_an_added_folder_inside_another(index, photos):
+    index.add(photos / "red")
+    picture(80).save(photos / "red/new.jpg")
+    index.sync()
+    assert state(index)["photos/red/new.jpg"] == ("red",)
+
+
+def test_a_label_is_dropped_in_any_letter_case(index):
+    index.label("photos/red/0.jpg", ["Gran", "sea"])
+    index.label("photos/red/0.jpg", drop="gran")
+    assert state(index)["photos/red/0.jpg"] == ("sea",)

@@ -64,13 +64,14 @@ def test_the_contract_check_catches_a_region_outside_the_image():
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ("import a_missing_library", "a_missing_library"),
+        ("\nimport a_missing_library", "broken.py, line 2"),
         ("raise SystemExit(3)", "SystemExit"),
         (descriptor_plugin("return means").replace("[Custom]", "[Custom()]"), "subclasses of Descriptor"),
         (descriptor_plugin("return means").replace("def cirec_descriptors", "def cirec_descriptor"), "unknown hook"),
         (descriptor_plugin("raise ValueError", name="color-layout"), "taken"),
+        (descriptor_plugin("return means").replace("@hookimpl", ""), "@hookimpl"),
     ],
-    ids=["import", "exit", "instance", "hook", "name"],
+    ids=["import", "exit", "instance", "hook", "name", "unmarked"],
 )
 def test_a_broken_plugin_is_named_once_and_the_rest_work(cirec, install, photos, source, message):
     install("broken", source)
@@ -89,7 +90,7 @@ def test_an_index_works_beside_a_broken_plugin(cirec, install, photos):
 
 @pytest.mark.parametrize(
     ("body", "message"),
-    [("return means[1:]", "shape (255, 3)"), ("return means * np.nan", "NaN"), ("return 1 / 0", "ZeroDivisionError")],
+    [("return means[1:]", "shape (255, 3)"), ("return means * np.nan", "NaN"), ("return 1 / 0", "custom.py, line 12")],
 )
 def test_a_wrong_answer_stops_add_and_names_the_plugin(cirec, install, photos, body, message):
     install("custom", descriptor_plugin(body))
@@ -148,3 +149,15 @@ def test_the_tutorial_works_as_written(tmp_path):
             output += subprocess.check_output(["sh", "-ec", script], env=environment, text=True)
     assert "1 passed" in output
     assert re.search(r"^ +1 .*temple-\d+\.jpg +temple", output.split("rank")[-1], re.MULTILINE)
+
+
+def test_the_references_examples_work_as_written(cirec, install, photos):
+    (source,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.DOTALL)
+    install("examples", source)
+    Path("mine.toml").write_text('[[channels]]\npartitioner = "stripes"\ndescriptor = "hsv-histogram"\nwords = 4\n')
+    cirec("init")
+    cirec("add", photos)
+    assert cirec.rows("search", photos / "red/0.jpg", "--method", "mine.toml")[0]["label"] == "red"
+    # Under `fusion` the stored signatures are int8, whose products would overflow.
+    words = ["--method", "fusion", "--classifier", "centroid", "--distortion", "speckle=0.01"]
+    assert [row["value"] for row in cirec.rows("experiment", "robustness", *words)] == [1, 1]

@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 import shutil
 import subprocess
 import sys
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import TINTS, picture, validate
+from helpers import CIREC, TINTS, picture, validate
 from PIL import Image
 
 from cirec_cli import CirecError, ImageError, Index, __version__
@@ -155,3 +156,14 @@ def test_a_preview_is_drawn_without_spoiling_data(cirec, index, photos, monkeypa
     assert cirec(*arguments).out.count("▄") >= 3 * 36 * 12
     done = cirec(*arguments, "--format", "paths")
     assert len(done.out.splitlines()) == 2 and "▄" in done.err
+
+
+def test_searches_of_one_folder_wait_for_each_other_and_mend_its_cache(cirec, photos, tmp_path):
+    words = ["search", photos / "red/0.jpg", "--in", photos, "--format", "paths"]
+    together = [subprocess.Popen([CIREC, *words], stdout=subprocess.PIPE) for _ in range(2)]
+    first, second = (process.communicate()[0] for process in together)
+    assert first == second and first.count(b"\n") == 10
+    (cached,) = tmp_path.glob("cache/cirec/*.sqlite")
+    for length in (cached.stat().st_size // 2, 0):
+        os.truncate(cached, length)
+        assert cirec(*words).stdout == first

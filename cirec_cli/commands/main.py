@@ -6,6 +6,7 @@ import gc
 import importlib
 import io
 import os
+import re
 import sys
 from collections.abc import Callable, Collection
 from typing import Annotated
@@ -61,6 +62,11 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+def _first_sentence(documented: object) -> str:
+    """For the list of commands, which would otherwise cut it short."""
+    return re.split(r"(?<=\.)\s", documented.__doc__ or "")[0]
+
+
 def build(names: Collection[str] = COMMANDS) -> typer.Typer:
     """A module has either a function named after it, or a group of them in `SUBCOMMANDS`."""
     app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -70,10 +76,10 @@ def build(names: Collection[str] = COMMANDS) -> typer.Typer:
         if hasattr(module, "SUBCOMMANDS"):
             group = typer.Typer(no_args_is_help=True, help=module.__doc__, rich_markup_mode=None)
             for subcommand, function in module.SUBCOMMANDS.items():
-                group.command(subcommand)(_guarded(function))
-            app.add_typer(group, name=name)
+                group.command(subcommand, short_help=_first_sentence(function))(_guarded(function))
+            app.add_typer(group, name=name, short_help=_first_sentence(module))
         else:
-            app.command(name)(_guarded(getattr(module, name)))
+            app.command(name, short_help=_first_sentence(function := getattr(module, name)))(_guarded(function))
     return app
 
 

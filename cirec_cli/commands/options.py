@@ -70,7 +70,10 @@ def opened(db: Path | None, *, writes: bool = False, output: Path | None = None)
     """The index in use. `output` is a file that the command will write."""
     path = find_index(db)
     if path is None:
-        raise CirecError("No index is set for this folder. Create one with `cirec init db.sqlite`, or use --db.")
+        raise CirecError(
+            "No index is set for this folder. Create one with `cirec init db.sqlite`, or use --db. "
+            "A search needs none with --in FOLDER."
+        )
     check_output(output)
     with cirec_cli.Index.open(path) as index:
         if writes:

@@ -30,7 +30,8 @@ def compare(first: Run, second: Run, format: options.TablesFormat = "table", db:
     from cirec_cli.reports import runs
 
     with options.opened(db) as index:
-        formats.show(runs.comparison(index.run(first), index.run(second), index.compare(first, second)), format)
+        one, other = index.run(first), index.run(second)
+        formats.show(runs.comparison(one, other, index.compare(one, other)), format)
 
 
 SUBCOMMANDS = {"list": list_runs, "show": show, "compare": compare}

@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cirec_cli.images.sketch import KEY_BYTES, THUMBNAIL_SIDE
+from cirec_cli.images.sketch import KEY_BYTES, KEY_REACH, THUMBNAIL_SIDE
 from cirec_cli.plugin.regions import Array
 from cirec_cli.progress import track
 from cirec_cli.threads import in_parallel
 
 _NEIGHBOURS = 8
-_KEY_REACH = 85
 _LEAST_CORRELATION = 0.88
 _EXACT_SEARCH = 10_000
 _PROBES = 8
@@ -67,7 +66,7 @@ def near_pairs(keys: Array) -> Array:
     for start in track(starts, "Finding similar images", len(starts)):
         squares, others = index.search(keys[start : start + _BATCH].astype(np.float32), _NEIGHBOURS + 1)
         rows = np.arange(start, start + len(others))[:, None]
-        near = (squares < _KEY_REACH**2) & (others != rows) & (others >= 0)
+        near = (squares < KEY_REACH**2) & (others != rows) & (others >= 0)
         found.append((np.minimum(rows, others) * count + np.maximum(rows, others))[near])
     return np.stack(np.divmod(np.unique(np.concatenate(found)), count), axis=1)
 

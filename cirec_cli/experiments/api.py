@@ -3,8 +3,9 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
+from cirec_cli.arguments import listed
 from cirec_cli.errors import CirecError
 from cirec_cli.experiments import classification, dataset, papers, precision, published, robustness, roc, sweep
 from cirec_cli.experiments.lab import LEAVE_ONE_OUT, Lab
@@ -15,7 +16,6 @@ from cirec_cli.signatures.method_files import MethodLike
 from cirec_cli.store import Store
 from cirec_cli.workers.pool import Workers
 
-Item = TypeVar("Item", bound=MethodLike)
 Methods = MethodLike | Sequence[MethodLike]
 Classifiers = str | Sequence[str]
 
@@ -53,29 +53,29 @@ class Experiments:
             log.warning("The run was not saved. %s", error)
         return result
 
-    def precision(self, methods: Methods = (), *, top: Sequence[int] = (), include_query: bool = False) -> Result:
+    def precision(self, methods: Methods = (), *, top: int | Sequence[int] = (), include_query: bool = False) -> Result:
         """Precision at each `top`, by default 10 to 50, and mean average precision. Ranks exactly as `search` does."""
-        top = top or published.TOPS
-        return self._run(lambda lab: precision.precision(lab, lab.methods(_many(methods)), top, include_query))
+        tops = listed(top) or published.TOPS
+        return self._run(lambda lab: precision.precision(lab, lab.methods(listed(methods)), tops, include_query))
 
     def classify(self, methods: Methods = (), classifiers: Classifiers = (), *, folds: int = 5) -> Result:
         """Accuracy, by default of k-NN at the papers' six k and of the SVM. `folds=0` is leave-one-out."""
-        specs = _many(classifiers) or (["knn"] if folds == LEAVE_ONE_OUT else ["knn", "svm"])
+        specs = listed(classifiers) or (["knn"] if folds == LEAVE_ONE_OUT else ["knn", "svm"])
         chosen = classification.classifiers(specs, published.KS)
-        return self._run(lambda lab: classification.classify(lab, lab.methods(_many(methods)), chosen, folds))
+        return self._run(lambda lab: classification.classify(lab, lab.methods(listed(methods)), chosen, folds))
 
     def confusion(self, methods: Methods = (), classifiers: Classifiers = (), *, folds: int = 5) -> Result:
         """The confusion matrix, by default of the SVM. k-NN defaults to k = 7. `folds=0` is leave-one-out."""
-        specs = _many(classifiers) or (["knn"] if folds == LEAVE_ONE_OUT else ["svm"])
+        specs = listed(classifiers) or (["knn"] if folds == LEAVE_ONE_OUT else ["svm"])
         chosen = classification.classifiers(specs, [7])
-        return self._run(lambda lab: classification.confusion(lab, lab.methods(_many(methods)), chosen, folds))
+        return self._run(lambda lab: classification.confusion(lab, lab.methods(listed(methods)), chosen, folds))
 
     def roc(self, methods: Methods = (), classifiers: Classifiers = (), *, folds: int = 5) -> Result:
         """AUC and 11-point average precision by class. On data with splits, the default is Table 7's methods."""
 
         def run(lab: Lab) -> Result:
-            specs = _many(methods) or (list(published.PASCAL_METHODS) if lab.data.official else [])
-            return roc.roc(lab, lab.methods(specs), _many(classifiers) or ["knn", "svm"], folds)
+            specs = listed(methods) or (list(published.PASCAL_METHODS) if lab.data.official else [])
+            return roc.roc(lab, lab.methods(specs), listed(classifiers) or ["knn", "svm"], folds)
 
         return self._run(run)
 
@@ -84,19 +84,19 @@ class Experiments:
         methods: Methods = (),
         classifiers: Classifiers = "svm",
         *,
-        distortions: Mapping[str, Sequence[float]] | None = None,
+        distortions: Mapping[str, float | Sequence[float]] | None = None,
     ) -> Result:
         """Accuracy when test images are distorted: `distortions={"noise": [25]}`, by default the paper's 24 settings.
 
         The default methods are the index's own, `grid` and `color-correlogram`.
         """
-        settings = [(name, level) for name, levels in (distortions or {}).items() for level in levels]
-        chosen = classification.classifiers(_many(classifiers) or ["svm"], [7])
+        settings = [(name, level) for name, levels in (distortions or {}).items() for level in listed(levels)]
+        chosen = classification.classifiers(listed(classifiers) or ["svm"], [7])
 
         def run(lab: Lab) -> Result:
             own = self._store.models.default_name()
             usual: list[MethodLike | None] = [None, *(name for name in ("grid", "color-correlogram") if name != own)]
-            specs = _many(methods) or usual
+            specs = listed(methods) or usual
             return robustness.robustness(lab, lab.methods(specs), chosen, settings or published.SETTINGS)
 
         return self._run(run)
@@ -116,17 +116,13 @@ class Experiments:
         if parameter not in sweep.PARAMETERS:
             raise CirecError(f"Cannot sweep {parameter!r}. Valid choices: {', '.join(sweep.PARAMETERS)}.")
         usual = sweep.PARAMETERS[parameter]
-        chosen = classification.classifiers(_many(classifiers) or ["knn"], published.KS)
-        specs = _many(methods) or [usual.method]
+        chosen = classification.classifiers(listed(classifiers) or ["knn"], published.KS)
+        specs = listed(methods) or [usual.method]
         return self._run(lambda lab: sweep.sweep(lab, lab.methods(specs), parameter, values or usual.values, chosen))
 
     def papers(self, methods: Methods = ()) -> Result:
         """Every table of both papers that the data allows, and their claims. `methods` join the papers' own."""
-        return self._run(lambda lab: papers.papers(lab, _many(methods)))
-
-
-def _many(items: Item | Sequence[Item]) -> list[Item]:
-    return list(items) if isinstance(items, Sequence) and not isinstance(items, str) else [items]
+        return self._run(lambda lab: papers.papers(lab, listed(methods)))
 
 
 def stored_run(store: Store, number: int) -> Result:

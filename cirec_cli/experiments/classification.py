@@ -40,13 +40,13 @@ def conditions(classifier: Classifier) -> dict[str, Any]:
     return {"classifier": f"{classifier.name}:{changed}" if changed else classifier.name, "k": k or None}
 
 
-def protocol(lab: Lab, title: str, chosen: Sequence[Classifier], folds: int) -> Result:
+def protocol(lab: Lab, experiment: str, title: str, chosen: Sequence[Classifier], folds: int) -> Result:
     """An empty result that says how the data is split."""
     if folds < 2 and folds != LEAVE_ONE_OUT:
         raise CirecError(f"The number of folds must be 2 or more, not {folds}.")
     if folds == LEAVE_ONE_OUT and any(type(each).held_out_scores is Classifier.held_out_scores for each in chosen):
         raise CirecError("Leave-one-out would train that classifier once for each image. Add --classifier knn.")
-    result = Result(title.split()[0].lower(), title, settings={"classifiers": [each.table() for each in chosen]})
+    result = Result(experiment, title, settings={"classifiers": [each.table() for each in chosen]})
     if not lab.data.official:
         result.settings["folds"] = folds = min(folds, len(lab.data))
         result.notes.append(f"Stratified {folds}-fold cross-validation." if folds else "Leave-one-out.")
@@ -59,8 +59,8 @@ def protocol(lab: Lab, title: str, chosen: Sequence[Classifier], folds: int) -> 
 
 
 def classify(lab: Lab, methods: Sequence[Named], chosen: Sequence[Classifier], folds: int) -> Result:
-    lab.data.targets()
-    result = replace(protocol(lab, "Accuracy", chosen, folds), experiment="classify")
+    lab.data.require_exclusive()
+    result = protocol(lab, "classify", "Accuracy", chosen, folds)
     for named in methods:
         for classifier in chosen:
             row = accuracy(lab, named.name, lab.model(named.method), classifier, folds)
@@ -87,7 +87,7 @@ def confusion(lab: Lab, methods: Sequence[Named], chosen: Sequence[Classifier], 
     from sklearn.metrics import confusion_matrix
 
     data, truth = lab.data, lab.data.targets()
-    result = protocol(lab, "Confusion", chosen, folds)
+    result = protocol(lab, "confusion", "Confusion", chosen, folds)
     result.details["mistakes"] = []
     in_full = len(data.categories) <= _MOST_CLASSES_IN_FULL
     if not in_full:
@@ -99,19 +99,9 @@ def confusion(lab: Lab, methods: Sequence[Named], chosen: Sequence[Classifier], 
             rows, guesses = np.concatenate([p[0] for p in parts]), np.concatenate([p[1].argmax(axis=1) for p in parts])
             matrix = confusion_matrix(truth[rows], guesses, labels=range(len(data.categories)))
             paper = _paper_confusion(lab, named, fields, folds)
-            result.rows += [
-                Measure(
-                    named.name,
-                    "count",
-                    int(matrix[true, guess]),
-                    None,
-                    paper.get((true, guess)),
-                    data.categories[true],
-                    predicted=data.categories[guess],
-                    **fields,
-                )
-                for true, guess in np.argwhere(matrix >= (not in_full)).tolist()
-            ]
+            for true, guess in np.argwhere(matrix >= (0 if in_full else 1)).tolist():
+                row = Measure(named.name, "count", int(matrix[true, guess]), paper=paper.get((true, guess)), **fields)
+                result.rows.append(replace(row, label=data.categories[true], predicted=data.categories[guess]))
             overall = accuracy(lab, named.name, model, classifier, folds)
             result.rows.append(replace(overall, paper=_paper_accuracy(lab, named, overall, folds)))
             result.details["mistakes"].append(

@@ -7,17 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from cirec_cli.errors import CirecError
-from cirec_cli.images.labels import COREL_CLASSES
+from cirec_cli.images.labels import COREL_CLASSES, HOW_TO_LABEL
 from cirec_cli.images.sources import Source
 from cirec_cli.plugin.regions import Array
-from cirec_cli.plugin.training import folds
+from cirec_cli.plugin.training import folds, is_exclusive
 from cirec_cli.progress import counted
 from cirec_cli.store import Store
 from cirec_cli.store.images import Image
 
 _COREL_FINGERPRINT = "f1c87cca4a30604d"
 _VOC_SIZES = {(5304, 10, 2686): "voc2006", (9963, 20, 4952): "voc2007"}  # images, classes, test images
-_HOW_TO_LABEL = "Add a folder with a sub-folder for each label, or add --labels FILE.csv."
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +55,15 @@ class Dataset:
 
     @cached_property
     def is_exclusive(self) -> bool:
-        return bool(((self.labels > 0).sum(axis=1) == 1).all())
+        return is_exclusive(self.labels)
+
+    def require_exclusive(self) -> None:
+        if not self.is_exclusive:
+            raise CirecError("Some images have several labels, so accuracy is not defined. Use: cirec experiment roc")
 
     def targets(self) -> Array:
         """Each image's one class."""
-        if not self.is_exclusive:
-            raise CirecError("Some images have several labels, so accuracy is not defined. Use: cirec experiment roc")
+        self.require_exclusive()
         classes: Array = self.labels.argmax(axis=1)
         return classes
 
@@ -81,13 +83,13 @@ def load(store: Store) -> Dataset:
         ids, categories, labels = store.labels.matrix()
         everything = list(store.images.each())
     row_of = {image: row for row, image in enumerate(ids.tolist())}
-    present = [image for image in everything if image.source.is_intact()]
-    notes = []
-    if len(present) < len(everything):
-        example = next(image.path for image in everything if not image.source.is_intact())
-        if not present:
-            raise CirecError(f"No indexed file can be read, such as {example}. Reconnect the disk, or run cirec sync.")
-        notes.append(f"Left out: {counted(len(everything) - len(present), 'image')} whose file is missing or changed.")
+    present, notes = [image for image in everything if image.source.is_intact()], []
+    if everything and not present:
+        raise CirecError(
+            f"No indexed file can be read, such as {everything[0].path}. Reconnect the disk, or run cirec sync."
+        )
+    if missing := len(everything) - len(present):
+        notes.append(f"Left out: {counted(missing, 'image')} whose file is missing or changed.")
     images = [image for image in present if image.id in row_of]
     images.sort(key=lambda image: (image.source.digest, labels[row_of[image.id]].tobytes()))
     unlabelled = [image.source for image in present if image.id not in row_of]
@@ -99,7 +101,7 @@ def load(store: Store) -> Dataset:
     categories = [name for name, is_used in zip(categories, used, strict=True) if is_used]
     if len(categories) < 2:
         have = f"only the class {categories[0]!r}" if categories else "no labelled images"
-        raise CirecError(f"An experiment needs two or more classes, and the index has {have}. {_HOW_TO_LABEL}")
+        raise CirecError(f"An experiment needs two or more classes, and the index has {have}. {HOW_TO_LABEL}")
     return Dataset(images, categories, labels[:, used], unlabelled, _official(images, labels, notes), notes)
 
 

@@ -1,7 +1,6 @@
 """What the experiments of one run share: the data, the seed, and every model and signature made so far."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from cirec_cli.plugin.kinds import Classifier, Plugin
 from cirec_cli.plugin.regions import Array
 from cirec_cli.plugin.training import Training
 from cirec_cli.progress import track
-from cirec_cli.search.distances import distances
+from cirec_cli.search.classifying import training_set
 from cirec_cli.signatures import method_files
 from cirec_cli.signatures.learning import Learner
 from cirec_cli.signatures.method import Method
@@ -104,11 +103,14 @@ class Lab:
             results.append(result)
         return results
 
-    def training(self, model: Model) -> Training:
+    def signatures(self, model: Model) -> Array:
         """All the data, as this model signs it."""
         if model not in self._signatures:
             self._signatures[model] = np.stack(self.run(Signing(model), None, "Signing"))
-        return Training(self._signatures[model], self.data.labels, partial(distances, model.method.distance), self.seed)
+        return self._signatures[model]
+
+    def training(self, model: Model) -> Training:
+        return training_set(model.method, self.signatures(model), self.data.labels, self.seed)
 
     def cross_validate(self, model: Model, classifier: Classifier, folds: int) -> list[tuple[Array, Array]]:
         """For each split, its test rows and their scores from a classifier fitted to the other rows."""

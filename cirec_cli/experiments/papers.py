@@ -15,6 +15,8 @@ from cirec_cli.experiments.sweep import PARAMETERS, sweep
 from cirec_cli.progress import track
 from cirec_cli.signatures.method_files import MethodLike, Named
 
+_PASCAL = "2010 7"
+
 
 def papers(lab: Lab, extra: Sequence[MethodLike]) -> Result:
     """`extra` methods are added to the tables that compare methods."""
@@ -24,6 +26,8 @@ def papers(lab: Lab, extra: Sequence[MethodLike]) -> Result:
     for table, (title, run) in track(plan.items(), "Tables", len(plan)):
         start = time.monotonic()
         try:
+            if table != _PASCAL and not lab.data.is_exclusive:
+                raise CirecError("It needs one label for each image.")
             part = done[table] = run()
         except PluginError:
             raise
@@ -48,17 +52,10 @@ def _plan(lab: Lab, extra: Sequence[MethodLike]) -> dict[str, tuple[str, Callabl
             raise CirecError("It needs data with its own splits, such as PASCAL VOC.")
         return roc(lab, among(*published.PASCAL_METHODS), ["knn", "svm"], 5)
 
-    def exclusive(run: Callable[[], Result]) -> Callable[[], Result]:
-        def checked() -> Result:
-            if not lab.data.is_exclusive:
-                raise CirecError("It needs one label for each image.")
-            return run()
-
-        return checked
-
     knn, svm, tops = classifiers(["knn"], published.KS), classifiers(["svm"], []), published.TOPS
     first, second = among("cirec-2007", "mpeg7", "color-correlogram"), among(*published.METHODS_2010)
-    corel: dict[str, tuple[str, Callable[[], Result]]] = {
+    sturdy = among("grid", "color-correlogram")
+    return {
         "2007 I-III": ("precision", lambda: precision(lab, first, tops, True)),
         "2007 IV": ("accuracy", lambda: classify(lab, first, knn, LEAVE_ONE_OUT)),
         "2007 V": ("confusion", lambda: confusion(lab, first[:1], classifiers(["knn"], [7]), LEAVE_ONE_OUT)),
@@ -67,14 +64,9 @@ def _plan(lab: Lab, extra: Sequence[MethodLike]) -> dict[str, tuple[str, Callabl
         "2010 4": ("accuracy", lambda: classify(lab, second, knn, 5)),
         "2010 5": ("accuracy", lambda: classify(lab, among(*published.SVM_2010), svm, 5)),
         "2010 6": ("confusion", lambda: confusion(lab, second[:1], svm, 5)),
-        "2010 8-10": (
-            "robustness",
-            lambda: robustness(lab, among("grid", "color-correlogram"), svm, published.SETTINGS),
-        ),
+        _PASCAL: ("PASCAL", pascal),
+        "2010 8-10": ("robustness", lambda: robustness(lab, sturdy, svm, published.SETTINGS)),
     }
-    plan = {table: (title, exclusive(run)) for table, (title, run) in corel.items()}
-    last = plan.pop("2010 8-10")
-    return plan | {"2010 7": ("PASCAL", pascal), "2010 8-10": last}
 
 
 def _claims(done: dict[str, Result]) -> Iterator[Claim]:
@@ -89,7 +81,7 @@ def _claims(done: dict[str, Result]) -> Iterator[Claim]:
         return best("2010 5", method=method)
 
     def auc(method: str, classifier: str = "svm:kernel=linear") -> Measure | None:
-        return best("2010 7", method=method, metric="auc", label=None, classifier=classifier)
+        return best(_PASCAL, method=method, metric="auc", label=None, classifier=classifier)
 
     def under(method: str, distortion: str, level: float | None = None) -> Measure | None:
         return best("2010 8-10", method=method, distortion=distortion, level=level)

@@ -1,5 +1,6 @@
 """Retrieval: every image is the query once (2007 Tables I to III, 2010 Table 3)."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -54,35 +55,29 @@ def _paper(lab: Lab, method: str | None, row: Measure, include_query: bool) -> f
 
 def measure(lab: Lab, name: str, model: Model, tops: Sequence[int], include_query: bool) -> list[Measure]:
     """Overall, a result is right if it shares any label with the query; for a class, if it has that label."""
-    data, signatures = lab.data, lab.training(model).signatures
+    data, signatures = lab.data, lab.signatures(model)
     has, ranker = np.ascontiguousarray(data.labels.T > 0), Ranker(model.method, signatures)
     overall = len(data.categories)
 
-    def scores(first: int) -> list[tuple[int, Array]]:
-        found = []
-        for query in range(first, min(first + _QUERIES_AT_A_TIME, len(data))):
-            (classes,) = has[:, query].nonzero()
-            order = ranker.rank(signatures[query : query + 1], len(data), [query]).positions
-            right = has[classes].take(order, axis=1)
-            each = [
-                (int(n), _scores(hits, tops, include_query))
-                for n, hits in zip(classes, right, strict=True)
-                if hits.any()
-            ]
-            found += each
-            if each:
-                found.append(
-                    (overall, each[0][1] if len(classes) == 1 else _scores(right.sum(axis=0), tops, include_query))
-                )
+    def scores(query: int) -> list[tuple[int, Array]]:
+        """For each of the query's classes that has another image, and then overall."""
+        (classes,) = has[:, query].nonzero()
+        right = has[classes].take(ranker.rank(signatures[query : query + 1], len(data), [query]).positions, axis=1)
+        found = [
+            (int(n), _scores(hits, tops, include_query)) for n, hits in zip(classes, right, strict=True) if hits.any()
+        ]
+        if found:
+            found.append((overall, _scores(right.max(axis=0), tops, include_query)))
         return found
 
+    batches = [range(len(data))[first:][:_QUERIES_AT_A_TIME] for first in range(0, len(data), _QUERIES_AT_A_TIME)]
     totals, counts = np.zeros((overall + 1, len(tops) + 1)), np.zeros(overall + 1)
     with task(f"Ranking with {name}", len(data)) as advance:
-        for found in in_parallel(scores, range(0, len(data), _QUERIES_AT_A_TIME)):
-            for number, values in found:
+        for batch in in_parallel(lambda queries: list(map(scores, queries)), batches):
+            for number, values in itertools.chain.from_iterable(batch):
                 totals[number] += values
                 counts[number] += 1
-            advance(_QUERIES_AT_A_TIME)
+            advance(len(batch))
     if not counts[overall]:
         raise CirecError("No two images share a label, so no query has anything to find.")
     return [

@@ -22,7 +22,7 @@ def roc(lab: Lab, methods: Sequence[Named], specs: Sequence[str], folds: int) ->
     """Table 7's methods get the paper's k and linear SVM unless `specs` say otherwise; others get the defaults."""
     pairs = [(named, classifier) for named in methods for classifier in _classifiers(lab, named, specs)]
     chosen = list(dict.fromkeys(classifier for _, classifier in pairs))
-    result = replace(classification.protocol(lab, "ROC", chosen, folds), title="ROC and average precision")
+    result = classification.protocol(lab, "roc", "ROC and average precision", chosen, folds)
     result.details["curves"] = []
     unscored: set[str] = set()
     for named, classifier in track(pairs, "Methods and classifiers", len(pairs)):
@@ -54,7 +54,8 @@ def _classifiers(lab: Lab, named: Named, specs: Sequence[str]) -> list[Classifie
     k = published.PASCAL_METHODS.get(lab.paper_method(named) or "")
     if k and lab.data.official:
         return classification.classifiers(specs, [k], kernel="linear")
-    return classification.classifiers(specs, [min(21, len(lab.data) // len(lab.data.categories) // 2 | 1)])
+    half_a_class = len(lab.data) // len(lab.data.categories) // 2
+    return classification.classifiers(specs, [min(21, half_a_class | 1)])  # odd, and at most the paper's least
 
 
 def _measure(present: Array, scores: Array) -> tuple[float, float, list[float]]:
@@ -71,8 +72,6 @@ def _measure(present: Array, scores: Array) -> tuple[float, float, list[float]]:
 def _paper(lab: Lab, method: str | None, classifier: str, row: Measure) -> float | None:
     if (lab.data.name, row.metric) == ("voc2006", "auc"):
         return published.AUC_2010.get(classifier, {}).get((row.label, method))
-    return (
-        published.AP_2010.get((classifier, row.label, method))
-        if (lab.data.name, row.metric) == ("voc2007", "ap")
-        else None
-    )
+    if (lab.data.name, row.metric) == ("voc2007", "ap"):
+        return published.AP_2010.get((classifier, row.label, method))
+    return None

@@ -49,7 +49,7 @@ def sweep(
     as_2007 = key == "cells" and [lab.paper_method(named) for named in methods] == ["cirec-2007"]
     chosen = chosen if lab.data.is_exclusive else []
     folds = LEAVE_ONE_OUT if as_2007 and all(classifier.name == "knn" for classifier in chosen) else 5
-    result = replace(classification.protocol(lab, f"Sweep of {parameter}", chosen, folds), experiment="sweep")
+    result = classification.protocol(lab, "sweep", f"Sweep of {parameter}", chosen, folds)
     tops = precision.usable_tops(lab, published.TOPS, as_2007, result.notes)
     result.settings |= {"parameter": parameter, "values": list(values), "include_query": as_2007}
     result.notes.append(precision.query_note(as_2007))

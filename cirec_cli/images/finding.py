@@ -6,6 +6,7 @@ import re
 import stat
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import PurePath
 
 from cirec_cli.errors import CirecError, ImageError
@@ -26,15 +27,16 @@ class Listing:
     """The regular files of one folder, and what in it could not be read."""
 
     folder: str
+    is_mount: bool = False
     files: dict[str, Stamp] = field(default_factory=dict)
     problems: list[ImageError] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Exclusions:
-    """Paths to leave out, and for some folders, patterns for what to leave out beneath them."""
+    """Folders to leave out, and for some folders, patterns for what to leave out beneath them."""
 
-    paths: Collection[str] = ()
+    folders: Collection[str] = ()
     patterns: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def test_for(self, folder: str) -> Callable[[os.DirEntry[str]], bool] | None:
@@ -44,16 +46,23 @@ class Exclusions:
             for top, patterns in self.patterns.items()
             if patterns and is_within(folder, top)
         ]
-        if not globs and not self.paths:
+        if not globs and not self.folders:
             return None
         return lambda entry: (
-            entry.path in self.paths
+            self._is_left_out(entry)
             or any(
                 glob.match(text)
                 for parts, glob in globs
                 for text in (entry.name, "/".join((*parts, entry.name)), entry.path)
             )
         )
+
+    def _is_left_out(self, entry: os.DirEntry[str]) -> bool:
+        if self.folders and entry.is_symlink():
+            target = os.path.realpath(entry.path)
+            if any(is_within(target, folder) for folder in self.folders):
+                return True
+        return entry.path in self.folders
 
 
 def _regex(pattern: str) -> str:
@@ -62,6 +71,12 @@ def _regex(pattern: str) -> str:
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(os.path.join(folder, ""))
+
+
+def shared_ending(first: str, second: str) -> int:
+    """How many names two paths have in common at their ends: the more, the likelier that one is the other, moved."""
+    pairs = zip(reversed(first.split(os.sep)), reversed(second.split(os.sep)), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def canonical(path: str | os.PathLike[str]) -> str:
@@ -76,6 +91,8 @@ def canonical(path: str | os.PathLike[str]) -> str:
 def existing(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
     """The canonical paths, each once."""
     for path in paths:
+        if not isinstance(path, str | os.PathLike):
+            raise CirecError(f"Expected the path of a file or folder, not {type(path).__name__}.")
         if not os.path.exists(os.path.expanduser(path)):
             raise CirecError(f"There is no file or folder {os.fspath(path)}. Check the path.")
     return list(dict.fromkeys(map(canonical, paths)))
@@ -93,12 +110,15 @@ def stamp(path: str) -> Stamp | None:
 def walk(top: str, exclusions: Exclusions, seen: set[tuple[int, int]]) -> Iterator[Listing]:
     """List `top` and every folder beneath it that is not in `seen`. Links come last, so that real paths win."""
     folders, links = [top], list[str]()
+    devices: dict[str, int] = {}
     while folders or links:
         listing = Listing(folders.pop() if folders else links.pop(0))
         try:
             status = os.stat(listing.folder)
             if (status.st_dev, status.st_ino) not in seen:
                 seen.add((status.st_dev, status.st_ino))
+                devices[listing.folder] = status.st_dev
+                listing.is_mount = devices.get(os.path.dirname(listing.folder), status.st_dev) != status.st_dev
                 inside = sorted(_fill(listing, exclusions), key=lambda entry: entry.name)
                 folders += [entry.path for entry in reversed(inside) if not entry.is_symlink()]
                 links += [entry.path for entry in inside if entry.is_symlink()]

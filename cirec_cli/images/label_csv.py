@@ -13,7 +13,7 @@ from itertools import islice
 from cirec_cli.errors import CirecError
 from cirec_cli.images import formats
 from cirec_cli.images.labels import clean
-from cirec_cli.images.loader import open_regular
+from cirec_cli.images.loader import open_regular, reason
 from cirec_cli.progress import counted, log
 
 MAX_BYTES = 500_000_000
@@ -79,7 +79,7 @@ def _text(path: str) -> str:
     except UnicodeDecodeError as error:
         raise CirecError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
     except OSError as error:
-        raise CirecError(f"Cannot read the label file {path}: {error.strerror or error}.") from error
+        raise CirecError(f"Cannot read the label file {path}: {reason(error)}. Name another with --labels.") from error
 
 
 def _names_an_image(cell: str) -> bool:

@@ -9,6 +9,7 @@ COREL_CLASSES = (
     *("Africans", "beaches", "buildings", "buses", "dinosaurs"),
     *("elephants", "flowers", "horses", "mountains", "foods"),
 )
+HOW_TO_LABEL = "Add a folder with a sub-folder for each label, or add --labels FILE.csv."
 
 
 class Labelling(NamedTuple):

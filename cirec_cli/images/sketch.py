@@ -4,6 +4,7 @@ It has a key, which is the same however the image is turned or mirrored and chan
 square grey thumbnail.
 """
 
+import math
 from functools import cache
 
 import cv2
@@ -13,6 +14,8 @@ from cirec_cli.plugin.regions import Array, Pixels
 
 KEY_BYTES, THUMBNAIL_SIDE = 64, 12
 SKETCH_BYTES = KEY_BYTES + THUMBNAIL_SIDE**2
+KEY_REACH = 85
+"""The keys of an image and its copy are nearer than this."""
 _SIDE = 48
 _CHROMA_REACH = 32  # Cr and Cb further than this from grey count as the extreme
 _EDGE_BINS = 10
@@ -30,6 +33,11 @@ def sketch(image: Pixels) -> bytes:
     by_contrast = weights @ _contrast_memberships().take(contrast.ravel(), axis=0)
     key: Array = np.rint(255 * np.sqrt(np.append(by_colour, by_contrast))).astype(np.uint8)
     return key.tobytes() + cv2.resize(grey, (THUMBNAIL_SIDE, THUMBNAIL_SIDE), interpolation=cv2.INTER_AREA).tobytes()
+
+
+def resemble(first: bytes, second: bytes) -> bool:
+    """Whether two sketches, or their keys, may be of one photo."""
+    return math.dist(first[:KEY_BYTES], second[:KEY_BYTES]) < KEY_REACH
 
 
 def _tents(positions: Array, count: int) -> Array:

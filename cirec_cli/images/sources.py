@@ -1,13 +1,13 @@
 """Files as known by their content."""
 
 import hashlib
-import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from cirec_cli.errors import CirecError, ImageError
+from cirec_cli.images.finding import stamp
 from cirec_cli.images.loader import WORKING_AREA, Picture, load, open_regular, reason
 
 FULL_SAMPLE = 2500
@@ -36,12 +36,10 @@ class Source(NamedTuple):
 
     def is_intact(self) -> bool:
         """Whether the file is there with the same content. It is read only if its time stamp has changed."""
+        size, modified = stamp(self.path) or (None, None)
         try:
-            status = os.stat(self.path)
-            return status.st_size == self.size and (
-                status.st_mtime_ns == self.modified or digest_of(self.path) == self.digest
-            )
-        except (OSError, ImageError):
+            return size == self.size and (modified == self.modified or digest_of(self.path) == self.digest)
+        except ImageError:
             return False
 
     def load(self, area: int = WORKING_AREA) -> Picture:

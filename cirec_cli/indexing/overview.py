@@ -1,10 +1,10 @@
 """What an index holds."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from cirec_cli.images.labels import ordered
+from cirec_cli.indexing.selecting import Paths, ids_at
 from cirec_cli.store import Store
 
 
@@ -50,8 +50,11 @@ class Entry:
         return self.labels[0] if self.labels else None
 
 
-def entries(store: Store, ids: Sequence[int]) -> list[Entry]:
+def entries(store: Store, paths: Paths | None) -> list[Entry]:
+    """The images at or beneath these paths, or all of them."""
     with store.db.snapshot():
+        store.folders.forget()
+        ids = store.images.ids().tolist() if paths is None else ids_at(store, paths)
         images, labels = store.images.get(ids), store.labels.of(ids)
     found = (
         Entry(Path(image.path), labels[n].labels, labels[n].source, image.width, image.height, image.away)
@@ -61,7 +64,7 @@ def entries(store: Store, ids: Sequence[int]) -> list[Entry]:
 
 
 def folders(store: Store) -> list[Path]:
-    return [Path(root.path) for root in store.folders.roots().values() if root.turn]
+    return [Path(root.path) for root in store.folders.watched()]
 
 
 def info(store: Store) -> Info:
@@ -74,7 +77,7 @@ def info(store: Store) -> Info:
             bytes=store.db.path.stat().st_size,
             images=store.images.count(),
             away=store.images.count_away(),
-            skipped=store.omissions.count_skipped(),
+            skipped=store.skips.count(),
             method=store.models.default().name,
             methods=[
                 MethodInfo(r.name, signatures.count(r.id), signatures.size(r.id), r.learned_from, r.seed, r.versions)

@@ -12,6 +12,7 @@ from cirec_cli.indexing.changes import Changes
 from cirec_cli.progress import log, task
 from cirec_cli.store import Store
 from cirec_cli.store.folders import Root
+from cirec_cli.store.labels import BY_HAND
 from cirec_cli.store.pending import Pending
 
 
@@ -21,28 +22,35 @@ class Scan:
         self.pending = Pending(store.db, store.folders)
         self.changes = Changes()
         self.missing: set[int] = set()
+        self.named: set[str] = set()
+        """Files that were named one by one, which brings them back if they were removed."""
         self._labellers: dict[str, Labeller] = {}
         self._seen: set[tuple[int, int]] = set()
         self._compared: set[int] = set()
 
     def paths(self, paths: Sequence[str], rule: str | None, exclude: Sequence[str]) -> None:
         """Look through these files and folders, and refresh their labels. No rule means each folder's last one."""
-        store = self._store
+        store, files = self._store, [path for path in paths if not os.path.isdir(path)]
         if rule:
             self._labeller(rule).check_covers(paths)
         with store.db.transaction():
             roots = [self._watch(path, rule, exclude) for path in paths if os.path.isdir(path)]
-            for path, place in store.omissions.removed().items():
-                if path in paths:
-                    store.omissions.allow(place)
+            for root in roots:
+                if folder := store.folders.find(root.path):
+                    store.removals.set_folder(folder, False)
+            for path in files:
+                parent, name = os.path.split(path)
+                for removal in store.removals.at(store.folders.ensure(parent), name):
+                    store.removals.drop(removal)
+        self.named.update(files)
         self._run(self._walk(roots, refresh=True))
-        self._run(self._files([path for path in paths if not os.path.isdir(path)], rule))
+        self._run(self._files(files, rule))
         self._run(self._unvisited([root.path for root in roots]))
 
     def everything(self) -> None:
         """Look through all that was ever added."""
-        roots = [root for root in self._store.folders.roots().values() if root.turn]
-        self._run(self._walk(sorted(roots, key=lambda root: -(root.turn or 0)), refresh=False))
+        latest_first = sorted(self._store.folders.watched(), key=lambda root: -(root.turn or 0))
+        self._run(self._walk(latest_first, refresh=False))
         self._run(self._unvisited([None]))
 
     def _run(self, steps: Iterator[int]) -> None:
@@ -69,10 +77,14 @@ class Scan:
     def _walk(self, roots: Sequence[Root], refresh: bool) -> Iterator[int]:
         store = self._store
         patterns = {root.path: root.exclude for root in store.folders.roots().values() if root.exclude}
-        exclusions = Exclusions(store.omissions.removed(), patterns)
+        exclusions = Exclusions(store.removals.folders(), patterns)
         for root in roots:
+            # The folder given to `add` is no label. For `sync`, one that lies in another added folder is.
+            top = (
+                root.path if refresh else [each for each in store.folders.roots_around(root.path) if each.turn][-1].path
+            )
             for listing in finding.walk(root.path, exclusions, self._seen):
-                self._folder(listing, root.labels or "auto", listing.folder == root.path, refresh)
+                self._folder(listing, root.labels or "auto", listing.folder == top, refresh)
                 yield len(listing.files)
 
     def _folder(self, listing: Listing, rule: str, is_top: bool, refresh: bool) -> None:
@@ -80,13 +92,19 @@ class Scan:
         folder = store.folders.find(listing.folder)
         known = store.images.listing(folder) if folder else {}
         files = listing.files
+        for name, stamp in store.removals.stamps(folder) if folder else ():
+            if files.get(name) == stamp:
+                del files[name]
+                self.changes.left_out += 1
+        if listing.is_mount:
+            store.folders.note_mount(store.folders.ensure(listing.folder))
         for name in files.keys() - known.keys():
             if not formats.is_image(os.path.join(listing.folder, name)):
                 del files[name]
         if folder or files or listing.problems:
             folder = folder or store.folders.ensure(listing.folder)
             self._compared.add(folder)
-            store.omissions.unskip(folder)
+            store.skips.forget(folder)
             for problem in listing.problems:
                 self.skip(folder, problem)
             waiting = self._compare(folder, files, known)
@@ -104,7 +122,7 @@ class Scan:
             folder, stamp = store.folders.ensure(parent), finding.stamp(path)
             if folder in self._compared and (name[0] != "." and formats.has_image_name(name)):
                 continue
-            store.omissions.unskip(folder, [name])
+            store.skips.forget(folder, [name])
             if stamp is None:
                 self.skip(folder, ImageError(path, "not a regular file"))
                 continue
@@ -123,7 +141,7 @@ class Scan:
                 known = self._store.images.listing(folder)
                 self._queue(folder, self._compare(folder, {}, known), known, lambda name: None)
                 if not os.path.isdir(self._store.folders.path(folder)):
-                    self._store.omissions.unskip(folder)
+                    self._store.skips.forget(folder)
                 yield len(known)
 
     def _compare(self, folder: int, files: Mapping[str, Stamp], known: Mapping[str, Any]) -> dict[str, Stamp]:
@@ -169,8 +187,9 @@ class Scan:
             labelling = labeller(name)
             if labelling is not None and labelling != current[image]:
                 self._store.labels.set(image, labelling)
+                self.changes.relabelled += current[image].source != BY_HAND
 
     def skip(self, folder: int, error: ImageError) -> None:
         is_folder = error.path == self._store.folders.path(folder)
-        self._store.omissions.skip(folder, "" if is_folder else os.path.basename(error.path), error.reason)
+        self._store.skips.add(folder, "" if is_folder else os.path.basename(error.path), error.reason)
         self.changes.skipped.append(error)

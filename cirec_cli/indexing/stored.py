@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from pathlib import Path
 
 from cirec_cli.errors import MethodError
 from cirec_cli.signatures import method_files
@@ -9,7 +10,23 @@ from cirec_cli.signatures.method import Method, changed_versions
 from cirec_cli.signatures.method_files import MethodLike, Named
 from cirec_cli.signatures.model import Model
 from cirec_cli.store import Store
+from cirec_cli.store.database import Database
 from cirec_cli.store.models import ModelRecord
+
+
+def create(path: Path, spec: MethodLike | None) -> Store:
+    """A new index whose default method has yet to learn."""
+    named = method_files.find(method_files.DEFAULT_METHOD if spec is None else spec)
+    if named is None:
+        raise method_files.unknown(spec or "", [])
+    method_files.fetch(named.method)
+
+    def fill(db: Database) -> None:
+        models = Store(db).models
+        models.activate(models.stage(describing(named), None))
+        models.set_default(named.name)
+
+    return Store(Database.create(path, fill))
 
 
 def resolve(store: Store, spec: MethodLike | None) -> Named:
@@ -42,16 +59,26 @@ def difference(record: ModelRecord, method: Method) -> str:
 
 
 def require_same(record: ModelRecord, named: Named) -> None:
-    if record.learned_from and (why := difference(record, named.method)):
+    _refuse_changed(record, difference(record, named.method), named.spec)
+
+
+def _refuse_changed(record: ModelRecord, why: str, spec: str) -> None:
+    if why and record.learned_from:
         raise MethodError(
-            f"The method {named.name!r} has changed since its signatures were made: {why}. "
-            f"Rebuild them with: cirec train --method {shlex.quote(named.spec)}"
+            f"The method {record.name!r} has changed since its signatures were made: {why}. "
+            f"Rebuild them with: cirec train --method {shlex.quote(spec)}"
         )
 
 
-def load_model(store: Store, record: ModelRecord) -> Model:
+def current_method(record: ModelRecord) -> Method:
+    """The record's own method, if its plugins are still the ones that made its signatures."""
     method = method_of(record)
-    require_same(record, Named(record.name, method, record.name))
+    _refuse_changed(record, changed_versions(record.versions, method.versions()), record.name)
+    return method
+
+
+def load_model(store: Store, record: ModelRecord) -> Model:
+    method = current_method(record)
     try:
         return Model.from_arrays(method, store.models.arrays(record.id))
     except KeyError as error:

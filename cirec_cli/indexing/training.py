@@ -28,7 +28,8 @@ class FilesAwayError(CirecError):
     def __init__(self, paths: Sequence[str]) -> None:
         super().__init__(
             f"Relearning needs every indexed file, and {len(paths):,} cannot be read as indexed, such as {paths[0]}. "
-            "Reconnect the disk and run `cirec sync`, or drop deleted files with `cirec sync --prune`."
+            "Reconnect the disk and run `cirec sync`; or drop deleted files with `cirec sync --prune`, and any other "
+            "with `cirec remove`."
         )
 
 
@@ -59,12 +60,12 @@ def relearn_if_due(
     record = store.models.default()
     if not is_due(store, record, count):
         return
-    # Files that will not decode are waiting on every run, and would make the index seem to double each time.
-    everything = itertools.chain((image.source for image in store.images.each()), arriving())
-    if not (
-        count and record.learned_from and sources.fingerprint(sources.sample(everything, record.seed)) == record.sample
-    ):
-        train(store, stored.resolve(store, None), record.seed, workers, arriving())
+    if count and record.learned_from:
+        # Files that will not decode are waiting on every run, and would make the index seem to double each time.
+        everything = itertools.chain((image.source for image in store.images.each()), arriving())
+        if sources.fingerprint(sources.sample(everything, record.seed)) == record.sample:
+            return
+    train(store, stored.resolve(store, None), record.seed, workers, arriving())
 
 
 def train(

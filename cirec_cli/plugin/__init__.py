@@ -5,7 +5,7 @@ from cirec_cli.plugin.hooks import hookimpl
 from cirec_cli.plugin.kinds import Classifier, Descriptor, Distortion, Partitioner, Random
 from cirec_cli.plugin.regions import Array, Pixels, Regions, once_per_image
 from cirec_cli.plugin.settings import Range
-from cirec_cli.plugin.training import DistanceFunction, Training, folds
+from cirec_cli.plugin.training import DistanceFunction, Training, folds, is_exclusive
 from cirec_cli.threads import in_parallel
 
 __all__ = [
@@ -24,5 +24,6 @@ __all__ = [
     "folds",
     "hookimpl",
     "in_parallel",
+    "is_exclusive",
     "once_per_image",
 ]

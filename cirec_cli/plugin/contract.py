@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from cirec_cli.errors import CirecError, PluginError, summary
+from cirec_cli.errors import CirecError, PluginError, summary_within
 from cirec_cli.plugin.kinds import Classifier, Descriptor, Distortion, Partitioner, Plugin, Random
-from cirec_cli.plugin.regions import Array, Pixels, Regions
+from cirec_cli.plugin.regions import Array, Pixels, Regions, frozen
 from cirec_cli.plugin.training import Training
 
 
@@ -26,7 +26,7 @@ class blaming:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if isinstance(error, Exception) and not isinstance(error, CirecError):
-            raise fault(self._plugin, f"failed with {summary(error)}") from error
+            raise fault(self._plugin, f"failed with {summary_within(type(self._plugin).__module__, error)}") from error
 
 
 def partition(partitioner: Partitioner, image: Pixels) -> Regions:
@@ -85,9 +85,7 @@ def distort(distortion: Distortion, image: Pixels, level: float, random: Random)
             if np.isnan(result.min()):
                 raise fault(distortion, "returned NaN")
             result = np.rint(result.clip(0, 255)).astype(np.uint8)
-    result = np.ascontiguousarray(result)
-    result.flags.writeable = False
-    return result
+    return frozen(result)
 
 
 def fit(classifier: Classifier, training: Training) -> dict[str, Array]:
@@ -100,7 +98,7 @@ def fit(classifier: Classifier, training: Training) -> dict[str, Array]:
 
 def scores(classifier: Classifier, model: Mapping[str, Array], signatures: Array, training: Training) -> Array:
     with blaming(classifier):
-        found = classifier.scores(model, signatures, training.distance)
+        found = classifier.scores(model, signatures.astype(np.float32, copy=False), training.distance)
         return _checked_scores(classifier, found, (len(signatures), training.labels.shape[1]))
 
 

@@ -37,7 +37,7 @@ class Partitioner(Plugin):
 
     def partition(self, image: Pixels) -> Regions:
         """At least one region, all inside the image."""
-        raise NotImplementedError
+        raise NotImplementedError("it has no method partition")
 
 
 class Descriptor(Plugin):
@@ -47,7 +47,7 @@ class Descriptor(Plugin):
 
     def describe(self, image: Pixels, regions: Regions) -> Array:
         """Finite numbers of shape (len(regions), length). The length depends on the parameters alone."""
-        raise NotImplementedError
+        raise NotImplementedError("it has no method describe")
 
     def describe_many(self, images: Sequence[Pixels], regions: Sequence[Regions]) -> Sequence[Array]:
         """Override this instead of `describe` to be given several images at a time."""
@@ -65,7 +65,7 @@ class Distortion(Plugin):
 
     def distort(self, image: Pixels, level: float, random: Random) -> Array:
         """RGB values of any size. They are rounded, and clipped to 0..255. Any chance must come from `random`."""
-        raise NotImplementedError
+        raise NotImplementedError("it has no method distort")
 
 
 class Classifier(Plugin):
@@ -77,11 +77,11 @@ class Classifier(Plugin):
 
     def fit(self, training: Training) -> dict[str, Array]:
         """The model, as arrays of numbers. A class may have no examples."""
-        raise NotImplementedError
+        raise NotImplementedError("it has no method fit")
 
     def scores(self, model: Mapping[str, Array], signatures: Array, distance: DistanceFunction) -> Array:
         """A row for each signature and a column for each class. The highest wins, and the first of equals."""
-        raise NotImplementedError
+        raise NotImplementedError("it has no method scores")
 
     def held_out_scores(self, training: Training, rows: Array) -> Array:
         """Scores for some of the training rows, each from a model that never saw it: here, one of up to five."""

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 import pluggy
 
-from cirec_cli.errors import MethodError, PluginError, summary
+from cirec_cli.errors import MethodError, PluginError, summary_within
 from cirec_cli.plugin import hooks
 from cirec_cli.plugin.kinds import Classifier, Descriptor, Distortion, Partitioner, Plugin
 
@@ -30,12 +30,16 @@ class Registry:
         for point in sorted(points, key=lambda point: (not point.module.startswith("cirec_plugins."), point.value)):
             source = f"The plugin {point.name!r} ({point.value})"
             try:
-                self._manager.register(point.load())
+                self._manager.register(module := point.load())
+                if not self._manager.get_hookcallers(module):
+                    raise TypeError("it has no function marked with @hookimpl")
                 self._collect(source)
             except (Exception, SystemExit) as error:
-                self.problems.append(f"{source} failed to load: {summary(error)}. Fix or uninstall it.")
-            for module in self._manager.get_plugins():  # one at a time, so that each answer has a known source
-                self._manager.unregister(module)
+                self.problems.append(
+                    f"{source} failed to load: {summary_within(point.module, error)}. Fix or uninstall it."
+                )
+            for loaded in self._manager.get_plugins():  # one at a time, so that each answer has a known source
+                self._manager.unregister(loaded)
 
     def _collect(self, source: str) -> None:
         manager = self._manager

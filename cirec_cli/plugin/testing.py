@@ -6,7 +6,7 @@ import numpy as np
 
 from cirec_cli.plugin import contract
 from cirec_cli.plugin.kinds import Descriptor, Partitioner, Plugin
-from cirec_cli.plugin.regions import Pixels, Regions
+from cirec_cli.plugin.regions import Pixels, Regions, frozen
 
 
 def check_descriptor(descriptor: Descriptor) -> None:
@@ -21,7 +21,7 @@ def check_descriptor(descriptor: Descriptor) -> None:
         (vectors,) = contract.describe(descriptor, [image], [Regions(boxes)])
         length = length or vectors.shape[1]
         contract.check_length(descriptor, vectors, length)
-        if not np.array_equal(vectors, contract.describe(descriptor, [_frozen(image)], [Regions(boxes)])[0]):
+        if not np.array_equal(vectors, contract.describe(descriptor, [frozen(image.copy())], [Regions(boxes)])[0]):
             raise contract.fault(descriptor, "gave two different answers for the same input")
         (fewer,) = contract.describe(descriptor, [image], [Regions(boxes[:0:-1])])
         contract.check_length(descriptor, fewer, length)
@@ -33,7 +33,7 @@ def check_partitioner(partitioner: Partitioner) -> None:
     """Check that there are always regions, that they lie inside the image, and that they are repeatable."""
     _check_identity(partitioner)
     for image in _images():
-        first, second = (contract.partition(partitioner, _frozen(image)) for _ in range(2))
+        first, second = (contract.partition(partitioner, frozen(image.copy())) for _ in range(2))
         if not (np.array_equal(first.boxes, second.boxes) and np.array_equal(first.neighbours, second.neighbours)):
             raise contract.fault(partitioner, "gave two different answers for the same input")
 
@@ -50,13 +50,7 @@ def _check_identity(plugin: Plugin) -> None:
 
 def _images() -> Iterator[Pixels]:
     random = np.random.default_rng(0)
-    yield _frozen(random.integers(0, 256, (256, 384, 3), np.uint8))
-    yield _frozen(random.integers(0, 256, (12, 8, 3), np.uint8).repeat(32, 0).repeat(32, 1))
-    yield _frozen(np.zeros((314, 314, 3), np.uint8))
-    yield _frozen(np.full((64, 1536, 3), 255, np.uint8))
-
-
-def _frozen(image: Pixels) -> Pixels:
-    copy = image.copy()
-    copy.flags.writeable = False
-    return copy
+    yield frozen(random.integers(0, 256, (256, 384, 3), np.uint8))
+    yield frozen(random.integers(0, 256, (12, 8, 3), np.uint8).repeat(32, 0).repeat(32, 1))
+    yield frozen(np.zeros((314, 314, 3), np.uint8))
+    yield frozen(np.full((64, 1536, 3), 255, np.uint8))

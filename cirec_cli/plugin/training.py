@@ -13,11 +13,15 @@ DistanceFunction = Callable[[Array, Array], Array]
 
 
 class Training(NamedTuple):
-    """`labels` has a row for each signature and a column for each class: 1 present, -1 absent, 0 to be ignored."""
+    """`labels` has a row for each signature and a column for each class: 1 present, -1 absent, 0 to be ignored.
+
+    Signatures are float32. `metric` names the method's `distance`: with "cosine", only their directions count.
+    """
 
     signatures: Array
     labels: Array
     distance: DistanceFunction
+    metric: str
     seed: int
 
     def only(self, rows: Array) -> "Training":
@@ -25,6 +29,11 @@ class Training(NamedTuple):
 
     def without(self, rows: Array) -> "Training":
         return self.only(np.setdiff1d(np.arange(len(self.labels)), rows))
+
+
+def is_exclusive(labels: Array) -> bool:
+    """Whether every row has exactly one class."""
+    return bool(((labels > 0).sum(axis=1) == 1).all())
 
 
 def folds(labels: Array, count: int, seed: int) -> list[Array]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import asdict, fields, replace
 from typing import TypeVar
 
+from cirec_cli.experiments.lab import LEAVE_ONE_OUT
 from cirec_cli.experiments.results import Measure, Result
 from cirec_cli.reports.report import Cell, Marked, Report, Table
 
@@ -34,7 +35,9 @@ def tables(result: Result) -> list[Table]:
     laid_out = [replace(table, piped_width=80) for table in layouts[result.experiment](result)]
     notes = [laid_out[-1].note, *result.notes]
     if any(row.paper is not None for row in result.rows):
-        notes.append("Published values are in brackets.")
+        # Only the 2007 paper counts the query, or leaves one out.
+        is_2007 = result.settings.get("include_query") or result.settings.get("folds") == LEAVE_ONE_OUT
+        notes.append(f"The {2007 if is_2007 else 2010} paper's values are in brackets.")
     return [*laid_out[:-1], replace(laid_out[-1], note=" ".join(filter(None, notes)))]
 
 
@@ -87,20 +90,30 @@ def _pivot(
 
 
 def _top(row: Measure) -> str:
-    return str(row.top) if row.top else "mAP"
+    return f"top {row.top}" if row.top else "mAP"
+
+
+def _query_rule(result: Result) -> str:
+    return "query counted" if result.settings["include_query"] else "query left out"
+
+
+def _method(row: Measure) -> str:
+    return row.method
+
+
+def _setting(row: Measure) -> str:
+    return str(row.setting or "chosen")
 
 
 def _precision(result: Result) -> Iterator[Table]:
-    methods = grouped(result.rows, lambda row: row.method)
-    counted = "query counted" if result.settings["include_query"] else "query left out"
+    methods = grouped(result.rows, _method)
+    counted = _query_rule(result)
     for method, rows in methods.items():
         brief = any(row.paper and row.label for row in rows)  # so that published values fit in 80 columns
         title = f"{result.title} of {method}, {counted}"
         yield _pivot(title, "class", rows, lambda row: row.label or "(all)", _top, brief=brief)
     if len(methods) > 1:
-        yield _pivot(
-            f"{result.title}, {counted}", "top", result.where(label=None), _top, lambda row: row.method, best=True
-        )
+        yield _pivot(f"{result.title}, {counted}", "", result.where(label=None), _top, _method, best=True)
 
 
 def _classifier_column(row: Measure) -> str:
@@ -112,9 +125,9 @@ def _classify(result: Result) -> Iterator[Table]:
         several = len({row.k for row in rows}) > 1
         title = f"{result.title} with {classifier} (%)"
         if several:  # turned from the papers' layout, which would not fit with published values
-            yield _pivot(title, "k", rows, lambda row: str(row.k), lambda row: row.method)
+            yield _pivot(title, "k", rows, lambda row: str(row.k), _method)
         else:
-            yield _pivot(title, "method", rows, lambda row: row.method, _classifier_column, std=True)
+            yield _pivot(title, "method", rows, _method, _classifier_column, std=True)
 
 
 def _confusion(result: Result) -> Iterator[Table]:
@@ -151,7 +164,7 @@ def _matrix(
 
 
 def _roc(result: Result) -> Iterator[Table]:
-    methods = list(grouped(result.rows, lambda row: row.method))
+    methods = list(grouped(result.rows, _method))
     short = {method: f"M{n}" if len(methods) > 3 else method for n, method in enumerate(methods, 1)}
     for metric, name in (("auc", "AUC"), ("ap", "11-point average precision")):
         for classifier, rows in grouped(
@@ -161,9 +174,7 @@ def _roc(result: Result) -> Iterator[Table]:
             heading = {key: short[key[0]] + (f"\n{key[1]}" if len(variants) > len(methods) else "") for key in variants}
             renamed = [replace(row, method=heading[row.method, classifier_name(row)]) for row in rows]
             title = f"{result.settings.get('table', 'By class')}: {name}, {classifier}"
-            table = _pivot(
-                title, "class", renamed, lambda row: row.label or "(mean)", lambda row: row.method, best=True
-            )
+            table = _pivot(title, "class", renamed, lambda row: row.label or "(mean)", _method, best=True)
             keys = [
                 f"{short[method]} = " * (short[method] != method) + f"{method} ({used})" for method, used in variants
             ]
@@ -176,43 +187,21 @@ def setting_name(row: Measure) -> str:
 
 def _robustness(result: Result) -> Iterator[Table]:
     for classifier, rows in grouped(result.rows, classifier_name).items():
-        yield _pivot(
-            f"{result.title} (%), {classifier}",
-            "distortion",
-            rows,
-            setting_name,
-            lambda row: row.method,
-            best=True,
-            std=True,
-        )
+        title = f"{result.title} (%), {classifier}"
+        yield _pivot(title, "distortion", rows, setting_name, _method, best=True, std=True)
 
 
 def _sweep(result: Result) -> Iterator[Table]:
     parameter = result.settings["parameter"]
-    for method, rows in grouped(result.rows, lambda row: row.method).items():
+    for method, rows in grouped(result.rows, _method).items():
         title = f"{result.title}, {method}"
         if parameter == "doubling":
-            yield _pivot(
-                title, "words", rows, lambda row: str(row.setting or "chosen"), lambda row: row.descriptor or ""
-            )
+            yield _pivot(title, "words", rows, _setting, lambda row: row.descriptor or "")
             continue
-        counted = "query counted" if result.settings["include_query"] else "query left out"
-        yield _pivot(
-            f"{title}: precision, {counted}",
-            parameter,
-            (row for row in rows if not row.classifier),
-            lambda row: str(row.setting),
-            _top,
-        )
+        precisions = [row for row in rows if not row.classifier]
+        yield _pivot(f"{title}: precision, {_query_rule(result)}", parameter, precisions, _setting, _top)
         if accuracies := [row for row in rows if row.classifier]:
-            yield _pivot(
-                f"{title}: accuracy (%)",
-                "",
-                accuracies,
-                _classifier_column,
-                lambda row: str(row.setting),
-                best=True,
-            )
+            yield _pivot(f"{title}: accuracy (%)", "", accuracies, _classifier_column, _setting, best=True)
 
 
 def _papers(result: Result) -> Iterator[Table]:

@@ -18,7 +18,7 @@ def show(report: Report, form: str) -> None:
     elif form in ("markdown", "latex"):
         from cirec_cli.reports import manuscript
 
-        print("\n".join(map(getattr(manuscript, form), report.tables)), end="")
+        print(manuscript.render(report.tables, form), end="")
     elif form in ("paths", "print0"):
         _write_paths([os.fspath(row["path"]) for row in report.rows], form == "print0")
     else:

@@ -42,21 +42,11 @@ def hits(found: Sequence["Hit"], explained: bool = False) -> Report:
 
 def duplicates(found: Sequence["Duplicate"]) -> Report:
     cells = [
-        [
-            str(each.group),
-            short_path(each.path),
-            f"{each.distance:.4f}",
-            f"{each.width}x{each.height}",
-            f"{each.bytes:,}",
-        ]
-        for each in found
+        [str(d.group), short_path(d.path), f"{d.distance:.4f}", f"{d.width}x{d.height}", f"{d.bytes:,}"] for d in found
     ]
-    fields, header = (
-        ["group", "path", "distance", "width", "height", "bytes"],
-        ["group", "path", "distance", "pixels", "bytes"],
-    )
-    table = Table("", header, cells, words=(1,)) if found else Table("No duplicates were found.", [], [])
-    return Report(fields, list(map(vars, found)), [table])
+    table = Table("", ["group", "path", "distance", "pixels", "bytes"], cells, words=(1,))
+    fields = ["group", "path", "distance", "width", "height", "bytes"]
+    return Report(fields, list(map(vars, found)), [table if found else Table("No duplicates were found.", [], [])])
 
 
 def entries(found: Sequence["Entry"]) -> Report:
@@ -74,7 +64,8 @@ def predictions(found: Sequence["Prediction"]) -> Report:
 
 def changes(made: "Changes", total: int) -> Report:
     row = {**vars(made), "skipped": len(made.skipped), "images": total}
-    parts = [f"{count:,} {what}" for what, count in row.items() if what != "images" and (count or what == "added")]
+    shown = {what: count for what, count in row.items() if what != "images" and (count or what == "added")}
+    parts = [f"{count:,} {what.replace('left_out', 'left out as removed')}" for what, count in shown.items()]
     return Report(list(row), [row], [Table(f"{', '.join(parts)}; {total:,} in the index.", [], [])])
 
 

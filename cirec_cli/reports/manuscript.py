@@ -11,6 +11,10 @@ _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[":
 _LATEX |= {character: "\\" + character for character in "&%$#_{}"}
 
 
+def render(tables: Sequence[Table], form: str) -> str:
+    return "\n".join(map({"markdown": _markdown, "latex": _latex}[form], tables))
+
+
 def _for_markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$!#]", r"\\\g<0>", printable(text))
 
@@ -27,7 +31,7 @@ def _header(table: Table) -> list[str]:
     return [name.replace("\n", " ") for name in table.header]
 
 
-def markdown(table: Table) -> str:
+def _markdown(table: Table) -> str:
     lines = [_line(cells, _for_markdown, "**%s**") for cells in [_header(table), *table.cells]]
     lines.insert(1, ["---" if column in table.words else "--:" for column in range(len(table.header))])
     body = "\n".join(f"| {' | '.join(line)} |" for line in lines)
@@ -35,7 +39,7 @@ def markdown(table: Table) -> str:
     return "\n\n".join(filter(None, [title, body, _for_markdown(table.note)])) + "\n"
 
 
-def latex(table: Table) -> str:
+def _latex(table: Table) -> str:
     header, *body = (
         " & ".join(_line(cells, _for_latex, r"\textbf{%s}")) + r" \\" for cells in [_header(table), *table.cells]
     )

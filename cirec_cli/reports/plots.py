@@ -10,6 +10,7 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
@@ -21,6 +22,8 @@ from cirec_cli.reports.pages import data_uri
 from cirec_cli.reports.text import printable
 from cirec_cli.signatures.inspection import ChannelView
 
+Drawing = tuple[str, str]
+"""A data URI and its description."""
 Curves = Mapping[str, tuple[Sequence[Any], Sequence[float]]]
 _STYLE: Any = {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
 _MOST_IN_A_LEGEND = 20
@@ -42,8 +45,7 @@ def _name(text: str) -> str:
     return printable(text if len(text) <= 32 else text[:31] + "…")
 
 
-def lines(title: str, across: str, up: str, curves: Curves, markers: bool = True) -> tuple[str, str]:
-    """A data URI and its description."""
+def lines(title: str, across: str, up: str, curves: Curves, markers: bool = True) -> Drawing:
     with _figure(5.8, 3.8) as figure:
         axes = figure.subplots()
         drawn = [
@@ -57,7 +59,7 @@ def lines(title: str, across: str, up: str, curves: Curves, markers: bool = True
         return _embedded(figure), title
 
 
-def bars(title: str, groups: Sequence[str], series: Mapping[str, Sequence[float]]) -> tuple[str, str]:
+def bars(title: str, groups: Sequence[str], series: Mapping[str, Sequence[float]]) -> Drawing:
     with _figure(max(4.5, 2 + 0.4 * len(groups)), 3.8) as figure:
         axes, width = figure.subplots(), 0.8 / len(series)
         drawn = [axes.bar(np.arange(len(groups)) + n * width, each, width)[0] for n, each in enumerate(series.values())]
@@ -67,7 +69,7 @@ def bars(title: str, groups: Sequence[str], series: Mapping[str, Sequence[float]
         return _embedded(figure), title
 
 
-def heat_map(title: str, labels: Sequence[str], counts: Array) -> tuple[str, str]:
+def heat_map(title: str, labels: Sequence[str], counts: Array) -> Drawing:
     side = min(9, 3 + 0.25 * len(labels))
     with _figure(side, side) as figure:
         axes = figure.subplots()
@@ -89,30 +91,35 @@ def write_channels(channels: Sequence[ChannelView], path: str | os.PathLike[str]
     if kind not in ("png", "svg", "pdf"):
         raise CirecError(f"Cannot plot to {os.fspath(path)}. The name must end in .png, .svg or .pdf.")
     with _figure(11, 2.7 * len(channels)) as figure:
-        for channel, (regions, words, values) in zip(
-            channels, figure.subplots(len(channels), 3, squeeze=False), strict=True
-        ):
-            order = np.argsort(-channel.boxes[:, 2], kind="stable")  # small patches on top
-            boxes = [Rectangle((x - 0.5, y - 0.5), width, height) for x, y, width, height in channel.boxes[order]]
-            for axes in (regions, words):
-                axes.imshow(channel.image)
-                axes.set_axis_off()
-            regions.add_collection(PatchCollection(boxes, facecolor="none", edgecolor="yellow", linewidth=0.4))
-            regions.set_title(printable(f"{channel.partitioner}: {len(boxes)} regions"))
-            words.set_title(
-                printable(channel.descriptor + f": {channel.codebook_size} words" * bool(channel.codebook_size))
-            )
-            if channel.words is not None:
-                colours = matplotlib.colormaps["turbo"]((channel.words[order] + 0.5) / channel.codebook_size)
-                words.add_collection(PatchCollection(boxes, facecolor=colours, alpha=0.8))
-            side = math.isqrt(len(channel.values))
-            if channel.encoding == "correlogram" or (
-                side * side == len(channel.values) and side > 16 and channel.words is None
-            ):
-                values.imshow(np.sqrt(abs(channel.values)).reshape(side, side), cmap="gray")
-                values.set_title("correlogram (square root)")
-            else:
-                values.stairs(channel.values, fill=True)
-                values.set_title(channel.encoding)
+        for channel, panels in zip(channels, figure.subplots(len(channels), 3, squeeze=False), strict=True):
+            _draw_regions(channel, panels[0], panels[1])
+            _draw_values(channel, panels[2])
         with files.writing(path) as file:
             figure.savefig(file, format=kind, dpi=110, metadata={"Title": files.MAKER})
+
+
+def _draw_regions(channel: ChannelView, outlines: Axes, words: Axes) -> None:
+    order = np.argsort(-channel.boxes[:, 2], kind="stable")  # small patches on top
+    boxes = [Rectangle((x - 0.5, y - 0.5), width, height) for x, y, width, height in channel.boxes[order]]
+    for axes in (outlines, words):
+        axes.imshow(channel.image)
+        axes.set_axis_off()
+    outlines.add_collection(PatchCollection(boxes, facecolor="none", edgecolor="yellow", linewidth=0.4))
+    outlines.set_title(printable(f"{channel.partitioner}: {len(boxes)} regions"))
+    words.set_title(printable(channel.descriptor))
+    if channel.words is not None:
+        colours = matplotlib.colormaps["turbo"]((channel.words[order] + 0.5) / channel.codebook_size)
+        words.add_collection(PatchCollection(boxes, facecolor=colours, alpha=0.8))
+        words.set_title(printable(f"{channel.descriptor}: {channel.codebook_size} words"))
+
+
+def _draw_values(channel: ChannelView, axes: Axes) -> None:
+    side = math.isqrt(len(channel.values))
+    # A descriptor may be a correlogram by itself, as the colour correlogram is.
+    is_raw_matrix = channel.words is None and side * side == len(channel.values) and side > 16
+    if channel.encoding == "correlogram" or is_raw_matrix:
+        axes.imshow(np.sqrt(abs(channel.values)).reshape(side, side), cmap="gray")
+        axes.set_title("correlogram (square root)")
+    else:
+        axes.stairs(channel.values, fill=True)
+        axes.set_title(channel.encoding)

@@ -1,13 +1,15 @@
 """Reports on stored runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from cirec_cli.experiments.api import Difference
-from cirec_cli.experiments.results import Result
+from cirec_cli.experiments.results import Measure, Result
 from cirec_cli.reports import listings
 from cirec_cli.reports.experiment_tables import FIELDS, number
-from cirec_cli.reports.report import Report, Table
+from cirec_cli.reports.report import Report, Row, Table
+
+_MOST_NAMED = 8
 
 
 def listing(results: Sequence[Result]) -> Report:
@@ -26,39 +28,40 @@ def listing(results: Sequence[Result]) -> Report:
 
 
 def comparison(first: Result, second: Result, pairs: Sequence[Difference]) -> Report:
-    rows, cells = [], []
-    for a, b in pairs:
-        change = b.value - a.value
-        rows.append(
-            dict(a.conditions())
-            | {"method": a.method, "other_method": b.method, "first": a.value, "second": b.value, "difference": change}
-        )
-        what = [
-            a.metric,
-            *(
-                f"{key} {value}" if key in ("top", "k", "setting") else str(value)
-                for key, value in a.conditions()[1:]
-                if value is not None
-            ),
-        ]
-        texts = [number(replace(a, value=value, paper=None)) for value in (a.value, b.value, change)]
-        cells.append(
-            [
-                " / ".join(dict.fromkeys([a.method, b.method])),
-                ", ".join(what),
-                *texts[:2],
-                "+" * (change > 0) + texts[2],
-            ]
-        )
-    differing = [
-        key for key in {**first.settings, **second.settings} if first.settings.get(key) != second.settings.get(key)
-    ]
-    note = f"The runs differ in: {', '.join(differing)}." if differing else "The runs have the same settings."
-    header = ["method", "measure", f"run {first.run}", f"run {second.run}", "change"]
-    fields = ["method", "other_method", "metric", *FIELDS[5:], "first", "second", "difference"]
-    return Report(
-        fields,
-        rows,
-        [Table("", header, cells, (0, 1), note, 80)],
-        {"runs": [first.run, second.run], "differing": differing},
+    differing = list(_differences(first.settings, second.settings, ""))
+    more = f"; and {len(differing) - _MOST_NAMED} more" if len(differing) > _MOST_NAMED else ""
+    note = (
+        f"The runs differ in: {'; '.join(differing[:_MOST_NAMED])}{more}."
+        if differing
+        else "The runs have the same settings."
     )
+    header = ["method", "measure", f"run {first.run}", f"run {second.run}", "change"]
+    table = Table("", header, [_cells(*pair) for pair in pairs], words=(0, 1), note=note, piped_width=80)
+    fields = ["method", "other_method", "metric", *FIELDS[5:], "first", "second", "difference"]
+    extra = {"runs": [first.run, second.run], "differing": differing}
+    return Report(fields, [_row(*pair) for pair in pairs], [table], extra)
+
+
+def _differences(first: object, second: object, where: str) -> Iterator[str]:
+    """Each setting that differs, by its dotted path, with both values where they are short."""
+    if isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
+        first, second = (dict(enumerate(items, 1)) for items in (first, second))
+    if isinstance(first, dict) and isinstance(second, dict):
+        for key in first | second:
+            yield from _differences(first.get(key), second.get(key), f"{where}.{key}" if where else key)
+    elif first != second:
+        is_short = all(isinstance(value, str | int | float) for value in (first, second))
+        yield f"{where} ({first} and {second})" if is_short else where
+
+
+def _row(first: Measure, second: Measure) -> Row:
+    values = {"first": first.value, "second": second.value, "difference": second.value - first.value}
+    return {**dict(first.conditions()), "method": first.method, "other_method": second.method, **values}
+
+
+def _cells(first: Measure, second: Measure) -> list[str]:
+    methods, change = " / ".join(dict.fromkeys([first.method, second.method])), second.value - first.value
+    given = [(key, value) for key, value in first.conditions() if value is not None]
+    what = ", ".join(f"{key} {value}" if key in ("top", "k", "setting") else str(value) for key, value in given)
+    texts = [number(replace(first, value=value, paper=None)) for value in (first.value, second.value, change)]
+    return [methods, what, texts[0], texts[1], f"+{texts[2]}" if change > 0 else texts[2]]

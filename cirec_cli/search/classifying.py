@@ -13,14 +13,16 @@ import numpy as np
 
 from cirec_cli.errors import CirecError, ImageError, NotWritableError
 from cirec_cli.images import finding, formats
+from cirec_cli.images.labels import HOW_TO_LABEL
 from cirec_cli.images.sources import Source, digest_of
 from cirec_cli.plugin import contract
 from cirec_cli.plugin.kinds import Classifier
 from cirec_cli.plugin.regions import Array
-from cirec_cli.plugin.training import Training
+from cirec_cli.plugin.training import Training, is_exclusive
 from cirec_cli.progress import log, task
 from cirec_cli.search.distances import distances
 from cirec_cli.search.view import Query, View
+from cirec_cli.signatures.method import Method
 from cirec_cli.signatures.model import Signing
 from cirec_cli.store.ids import positions
 from cirec_cli.workers.pool import Workers
@@ -51,12 +53,13 @@ def classify(view: View, paths: Sequence[str], classifier: Classifier, workers: 
     seen = [number for number, rows in enumerate(own) if len(rows)]
     unseen = [number for number, rows in enumerate(own) if not len(rows)]
     best: dict[int, Prediction] = {}
-    names, several = list(queries), bool(((training.labels > 0).sum(axis=1) != 1).any())
+    names, several = list(queries), not is_exclusive(training.labels)
 
     def keep(numbers: Sequence[int], scores: Array) -> None:
         for number, row in zip(numbers, scores, strict=True):
             order = np.argsort(-row, kind="stable")
-            labels = [categories[n] for n in order[: max(1, several * (row > 0.5).sum())]]
+            count = max(1, np.count_nonzero(row > 0.5)) if several else 1
+            labels = [categories[n] for n in order[:count]]
             best[number] = Prediction(Path(names[number]), labels[0], float(row[order[0]]), tuple(labels))
 
     with task("Classifying"):
@@ -72,25 +75,29 @@ def classify(view: View, paths: Sequence[str], classifier: Classifier, workers: 
     return [best[number] for number in range(len(found))]
 
 
+def training_set(method: Method, signatures: Array, labels: Array, seed: int) -> Training:
+    # Arithmetic on int8 signatures would overflow, unnoticed, in a plugin.
+    floats = signatures.astype(np.float32, copy=False)
+    return Training(floats, labels, partial(distances, method.distance), method.distance, seed)
+
+
 def _training(view: View) -> tuple[Array, list[str], Training]:
     ids, categories, labels = view.store.labels.matrix()
     signed = np.isin(ids, view.gallery.ids)
     ids, labels = ids[signed], labels[signed]
     if np.count_nonzero((labels > 0).any(axis=0)) < 2:
         have = f"only the label {categories[0]!r}" if categories else "no labels"
-        raise CirecError(
-            f"Classifying needs examples of two or more labels, and the index has {have}. "
-            "Add a folder with a sub-folder for each label, or add --labels FILE.csv."
-        )
+        raise CirecError(f"Classifying needs examples of two or more labels, and the index has {have}. {HOW_TO_LABEL}")
     signatures = view.gallery.vectors[view.gallery.positions(ids)]
-    return ids, categories, Training(signatures, labels, partial(distances, view.model.method.distance), 0)
+    return ids, categories, training_set(view.model.method, signatures, labels, 0)
 
 
 def _files(paths: Sequence[str]) -> Iterator[str]:
     for path in paths:
         if not os.path.isdir(path):
             yield path
-        for listing in finding.walk(path, finding.Exclusions(), set()) if os.path.isdir(path) else ():
+            continue
+        for listing in finding.walk(path, finding.Exclusions(), set()):
             for problem in listing.problems:
                 log.warning("%s", problem)
             yield from filter(formats.is_image, (os.path.join(listing.folder, name) for name in sorted(listing.files)))

@@ -64,7 +64,8 @@ def _inverse_norms(rows: Array) -> Array:
 
 
 def distances(kind: Distance, queries: Array, gallery: Array) -> Array:
-    return Scanner(kind, gallery)(queries)
+    """A row for each query, in float32 whatever the arguments are."""
+    return Scanner(kind, np.asarray(gallery, np.float32))(queries)
 
 
 def by_content(signatures: Array, rows: Array) -> Array:

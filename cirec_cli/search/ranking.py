@@ -62,10 +62,8 @@ class Ranker:
         """Close copies keep their cosine distance. All others start from the nearest other's, and add a second one."""
         gallery, available = self._gallery, len(plain) - len(without)
         best = nearest(plain, max(settings.shortlist, settings.expand, _COPY_RIVALS), gallery)
-        copies = best[
-            plain[best]
-            < max(_COPY_DISTANCE, _COPY_RATIO * plain[best[_COPY_RIVALS // 2 - 1 : _COPY_RIVALS // 2 + 1]].mean())
-        ]
+        rivals_median = plain[best[_COPY_RIVALS // 2 - 1 : _COPY_RIVALS // 2 + 1]].mean()
+        copies = best[plain[best] < max(_COPY_DISTANCE, _COPY_RATIO * rivals_median)]
         start = plain[best[min(len(copies), len(best) - 1)]]
 
         # In a small gallery, twenty neighbours would be mostly strangers.

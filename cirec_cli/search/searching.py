@@ -10,6 +10,7 @@ import numpy as np
 from cirec_cli.errors import CirecError, ImageError
 from cirec_cli.images.labels import clean, ordered
 from cirec_cli.images.loader import WORKING_AREA, ImageLike, load
+from cirec_cli.indexing.selecting import ids_at
 from cirec_cli.plugin.regions import Array, Pixels
 from cirec_cli.search.distances import distances
 from cirec_cli.search.ranking import Ranker
@@ -84,7 +85,16 @@ def _hits(store: Store, ids: list[int], apart: list[float]) -> list[Hit]:
     ]
 
 
-def with_labels(store: Store, wanted: Sequence[str]) -> Array:
+def allowed(store: Store, labels: Sequence[str], within: str | os.PathLike[str] | None) -> Array | None:
+    """The ids of the images that have one of these labels and lie within this folder; None if neither is given."""
+    among = _with_labels(store, labels) if labels else None
+    if within is None:
+        return among
+    inside = np.array(ids_at(store, [within]), np.int64)
+    return inside if among is None else np.intersect1d(among, inside)
+
+
+def _with_labels(store: Store, wanted: Sequence[str]) -> Array:
     """The ids of the images that have any of these labels, in any letter case unless one fits exactly."""
     known, names = ordered(store.labels.counts()), []
     for name in map(clean, wanted):

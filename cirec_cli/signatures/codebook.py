@@ -77,9 +77,8 @@ def learn_codebook(channel: Channel, vectors: Array, heights: Array, seed: int) 
     squares = np.square(points - codebook.centres[words])
     totals = np.stack([np.bincount(words, column, channel.words) for column in squares.T], axis=1)
     # A word with few or identical points borrows some of the overall spread, so that no deviation is zero.
-    variances = totals / np.maximum(np.bincount(words, minlength=channel.words), 1)[:, None] + 0.05 * (
-        squares.mean() or 1
-    )
+    borrowed = 0.05 * (squares.mean() or 1)
+    variances = totals / np.maximum(np.bincount(words, minlength=channel.words), 1)[:, None] + borrowed
     return replace(codebook, deviations=np.sqrt(variances).astype(np.float32), error=squares.sum(axis=1).mean())
 
 

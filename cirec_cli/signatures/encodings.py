@@ -24,9 +24,8 @@ def correlogram(words: Array, regions: Regions, size: int) -> Array:
     if words.ndim == 1:
         first, second = words.take(pairs).T
         return histogram(first * size + second, size * size)
-    around = (
-        np.vstack([words, np.zeros_like(words[:1])]).take(_neighbour_table(regions), axis=0, mode="wrap").sum(axis=0)
-    )
+    padded = np.vstack([words, np.zeros_like(words[:1])])
+    around = padded.take(_neighbour_table(regions), axis=0, mode="wrap").sum(axis=0)
     shares: Array = (words.T @ around).ravel() / len(pairs)
     return shares
 

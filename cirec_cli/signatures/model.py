@@ -38,11 +38,9 @@ class Model:
         return np.stack([self.finish(self.join(self.encode(seen))) for seen in describe(self.method, images)])
 
     def sign_files(self, pictures: Sequence[Picture], sources: Sequence[Source]) -> list[Array]:
-        new = [
-            picture.pixels
-            for picture, source in zip(pictures, sources, strict=True)
-            if source.digest not in self.sample
-        ]
+        """A signature for each file. Those of the sample are not described again."""
+        pairs = zip(pictures, sources, strict=True)
+        new = [picture.pixels for picture, source in pairs if source.digest not in self.sample]
         signed = iter(self.sign(new) if new else ())
         return [self.sample[source.digest] if source.digest in self.sample else next(signed) for source in sources]
 
@@ -104,9 +102,8 @@ class Model:
             for owner in method.owners
         }
         means = {n: arrays[f"channel{n}.block"] for n, channel in enumerate(method.channels) if channel.normalise}
-        sample = dict(
-            zip(map(bytes, arrays.get("sample.digests", ())), arrays.get("sample.signatures", ()), strict=True)
-        )
+        digests, signatures = arrays.get("sample.digests", ()), arrays.get("sample.signatures", ())
+        sample = dict(zip(map(bytes, digests), signatures, strict=True))
         return cls(method, [codebooks[owner] for owner in method.owners], means, arrays.get("projection"), sample)
 
 

@@ -17,8 +17,9 @@ import numpy as np
 import safetensors.numpy
 
 import cirec_schemas
-from cirec_cli.errors import NotWritableError, StoreError
+from cirec_cli.errors import NotWritableError, StoreError, UnusableError
 from cirec_cli.plugin.regions import Array
+from cirec_cli.store.locking import locked
 
 APPLICATION_ID = int.from_bytes(b"CIRC")
 COMMIT_SECONDS = 2.0
@@ -54,9 +55,8 @@ class Database:
             undo.callback(path.unlink)
             db = cls(path)
             undo.callback(db.close)
-            db.run(
-                "PRAGMA page_size = 16384"
-            )  # most of the file is large blobs, which then take a quarter of the reads
+            # Most of the file is large blobs, which then take a quarter of the reads.
+            db.run("PRAGMA page_size = 16384")
             with db.transaction():
                 db.run(f"PRAGMA application_id = {APPLICATION_ID}")
                 db._migrate()
@@ -77,7 +77,7 @@ class Database:
             _check_owner(path, db.value("PRAGMA application_id"))
             version, latest = db.format(), len(migrations())
             if version > latest:
-                raise StoreError(f"{path} has format {version}, and this CIREC reads up to {latest}. Upgrade CIREC.")
+                raise UnusableError(f"{path} has format {version}, and this CIREC reads up to {latest}. Upgrade CIREC.")
             if version < latest:
                 with db.writer(), db.transaction():
                     db._migrate()
@@ -172,32 +172,27 @@ class Database:
 
     @contextlib.contextmanager
     def writer(self) -> Iterator[None]:
-        """Be the one writer, across many transactions. The system drops the lock if the process dies."""
+        """Be the one writer, across many transactions."""
         if self._is_writer:
             yield
             return
-        import filelock
-
         if not (os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)):
             raise self._read_only()
-        lock = filelock.FileLock(f"{self.path}.lock", timeout=_WRITER_SECONDS)
-        try:
-            lock.acquire()
-        except filelock.Timeout as error:
-            raise self._busy() from error
-        except OSError as error:
-            raise NotWritableError(f"Cannot lock {self.path} for writing: {error.strerror}.") from error
-        try:
+        with contextlib.ExitStack() as held:
+            try:
+                held.enter_context(locked(f"{self.path}.lock", _WRITER_SECONDS))
+            except TimeoutError as error:
+                raise self._busy() from error
+            except OSError as error:
+                raise NotWritableError(f"Cannot lock {self.path} for writing: {error.strerror}.") from error
             self._is_writer = True
-            yield
-        finally:
-            self._is_writer = False
-            with contextlib.suppress(OSError):  # filelock notices a lock file that was deleted while it waited
-                os.unlink(lock.lock_file)
-            lock.release()
+            try:
+                yield
+            finally:
+                self._is_writer = False
 
     def damaged(self, detail: object) -> StoreError:
-        return StoreError(f"{self.path} is damaged ({detail}). Restore a copy, or make a new index with cirec init.")
+        return UnusableError(f"{self.path} is damaged ({detail}). Restore a copy, or make a new index with cirec init.")
 
     def pack(self, arrays: Mapping[str, Array]) -> bytes:
         return safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()})
@@ -244,7 +239,7 @@ def _connect(path: Path, mode: str) -> sqlite3.Connection:
 
 
 def _foreign(path: Path) -> StoreError:
-    return StoreError(f"{path} is not a CIREC index. Name another file, or create one with: cirec init FILE")
+    return UnusableError(f"{path} is not a CIREC index. Name another file, or create one with: cirec init FILE")
 
 
 def _check_owner(path: Path, application_id: int) -> None:

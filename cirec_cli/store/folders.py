@@ -36,9 +36,23 @@ class Folders:
             self._roots = {}
             rows = self._db.all("SELECT id, path, relative, turn, labels, exclude FROM roots")
             for number, path, relative, turn, labels, exclude in rows:
-                located = self._locate(number, os.fsdecode(path), os.fsdecode(relative))
-                self._remember(Root(number, located, turn, labels and os.fsdecode(labels), json.loads(exclude)))
+                before = os.fsdecode(path)
+                now = self._locate(number, before, os.fsdecode(relative))
+                rule = labels and _moved_along(os.fsdecode(labels), before, now)
+                self._remember(Root(number, now, turn, rule, json.loads(exclude)))
         return self._roots
+
+    def watched(self) -> list[Root]:
+        """The roots that `sync` looks through."""
+        return [root for root in self.roots().values() if root.turn]
+
+    def disks(self) -> list[str]:
+        """The folders that may be a disk of their own, innermost first."""
+        mounts = [self.path(folder) for (folder,) in self._db.all("SELECT id FROM folders WHERE mount")]
+        return sorted({*mounts, *(root.path for root in self.watched())}, key=lambda path: (-len(path), path))
+
+    def note_mount(self, folder: int) -> None:
+        self._db.run("UPDATE folders SET mount = 1 WHERE id = ? AND NOT mount", folder)
 
     def _remember(self, root: Root) -> None:
         if root.id not in self.roots():
@@ -47,20 +61,21 @@ class Folders:
 
     def _locate(self, root: int, path: str, relative: str) -> str:
         """If the index has moved, and this root's photos have kept their place beside it, they are the ones meant."""
-        beside = os.path.normpath(os.path.join(self._db.path.parent, relative))
-        if beside != path and os.path.isdir(beside):
-            witnesses = self._db.all(
-                "SELECT path, name, size FROM folders JOIN images ON folder = folders.id "
-                "WHERE root = ? AND NOT away LIMIT 100",
-                root,
-            )
-            for folder, name, size in witnesses:
-                found = stamp(os.path.join(beside, os.fsdecode(folder), os.fsdecode(name)))
-                if found and found[0] == size:
-                    return beside
-            if not os.path.isdir(path):
-                return beside
-        return path
+        path, beside = (os.path.realpath(each) for each in (path, os.path.join(self._db.path.parent, relative)))
+        if beside == path or not os.path.isdir(beside):
+            return path
+        witnesses = self._db.all(
+            "SELECT path, name, size FROM folders JOIN images ON folder = folders.id "
+            "WHERE root = ? AND NOT away ORDER BY digest LIMIT 100",
+            root,
+        )
+        if not witnesses:
+            return path if os.path.isdir(path) else beside
+        stamps = [(stamp(os.path.join(beside, *map(os.fsdecode, place))), size) for *place, size in witnesses]
+        # A few files in common, as in a partial backup, do not make a folder the photos' new home.
+        return (
+            beside if 2 * sum(found is not None and found[0] == size for found, size in stamps) > len(stamps) else path
+        )
 
     def settle(self) -> None:
         """Record where the roots are now, so that they are found after the next move as well."""
@@ -69,9 +84,9 @@ class Folders:
             for root in self.roots().values():
                 if os.path.isdir(root.path):
                     self._db.run(
-                        "UPDATE roots SET path = ?1, relative = ?2 WHERE id = ?3 AND (path, relative) != (?1, ?2)",
-                        *self._whereabouts(root.path),
-                        root.id,
+                        "UPDATE roots SET path = ?1, relative = ?2, labels = ?3 "
+                        "WHERE id = ?4 AND (path, relative) != (?1, ?2)",
+                        *(*self._whereabouts(root.path), root.labels and os.fsencode(root.labels), root.id),
                     )
 
     def _whereabouts(self, path: str) -> tuple[bytes, bytes]:
@@ -150,3 +165,11 @@ class Folders:
 
 def _below(root: Root, folder: str) -> bytes:
     return os.fsencode(folder[len(root.path) :].lstrip(os.sep).replace(os.sep, "/"))
+
+
+def _moved_along(rule: str, before: str, now: str) -> str:
+    """A rule that names a label file, after its root has moved: the file may have come too."""
+    if before == now or not os.path.isabs(rule) or PurePath(rule).drive != PurePath(before).drive:
+        return rule
+    along = os.path.normpath(os.path.join(now, os.path.relpath(rule, before)))
+    return along if os.path.isfile(along) else rule

@@ -13,7 +13,7 @@ from cirec_cli.store.database import Database
 from cirec_cli.store.folders import Folders
 from cirec_cli.store.ids import from_text
 
-_COLUMNS = "id, folder, name, digest, size, modified, width, height, away, split"
+_COLUMNS = "id, folder, name, digest, size, modified, width, height, away, disk, split"
 _PAGE = 10_000
 
 
@@ -23,6 +23,8 @@ class Image(NamedTuple):
     width: int
     height: int
     away: bool
+    disk: int | None
+    """If it is away along with everything around it, a number that it shares with those images."""
     split: str | None
 
     @property
@@ -36,8 +38,8 @@ class Images:
 
     def _select(self, where: str, *values: object) -> list[Image]:
         return [
-            Image(number, Source(self._folders.file(folder, name), digest, size, modified), w, h, bool(away), split)
-            for number, folder, name, digest, size, modified, w, h, away, split in self._db.all(
+            Image(number, Source(self._folders.file(folder, name), digest, size, modified), w, h, bool(away), *rest)
+            for number, folder, name, digest, size, modified, w, h, away, *rest in self._db.all(
                 f"SELECT {_COLUMNS} FROM images WHERE {where}", *values
             )
         ]
@@ -103,17 +105,30 @@ class Images:
 
     def update(self, image: int, folder: int, source: Source, width: int, height: int) -> None:
         self._db.run(
-            "UPDATE images SET (folder, name, digest, size, modified, width, height, away) = (?, ?, ?, ?, ?, ?, ?, 0) "
-            "WHERE id = ?",
+            "UPDATE images SET (folder, name, digest, size, modified, width, height) = (?, ?, ?, ?, ?, ?, ?), "
+            "away = 0, disk = NULL WHERE id = ?",
             *_values(folder, source, width, height),
             image,
         )
 
-    def mark_away(self, ids: Iterable[int], away: bool = True) -> None:
-        self._db.run_many("UPDATE images SET away = ? WHERE id = ?", ((away, number) for number in ids))
+    def mark_away(self, ids: Iterable[int]) -> None:
+        self._db.run_many("UPDATE images SET away = 1 WHERE id = ?", ((number,) for number in ids))
+
+    def any_away_alone(self) -> bool:
+        return self._db.value("SELECT 1 FROM images WHERE away AND disk IS NULL LIMIT 1") is not None
+
+    def unplug_if_deserted(self, folders: Iterable[int]) -> None:
+        """If these folders have no image left, those that have no `disk` yet share a new one."""
+        inside, listed = "folder IN (SELECT value FROM json_each(?1))", json.dumps(list(folders))
+        if not self._db.value(f"SELECT 1 FROM images WHERE {inside} AND NOT away LIMIT 1", listed):
+            new = self._db.value("SELECT coalesce(max(disk), 0) + 1 FROM images WHERE away")
+            self._db.run(f"UPDATE images SET disk = ?2 WHERE {inside} AND disk IS NULL", listed, new)
+
+    def plug_in(self, disk: int) -> None:
+        self._db.run("UPDATE images SET disk = NULL WHERE away AND disk = ?", disk)
 
     def delete(self, ids: Sequence[int]) -> None:
-        self._db.run("DELETE FROM images WHERE id IN (SELECT value FROM json_each(?))", json.dumps(ids))
+        self._db.run_many("DELETE FROM images WHERE id = ?", ((number,) for number in ids))
 
 
 def _values(folder: int, source: Source, width: int, height: int) -> tuple[object, ...]:

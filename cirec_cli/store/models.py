@@ -80,10 +80,5 @@ class Models:
 
     def keep_classifier(self, model: int, name: str, key: str, arrays: Mapping[str, Array]) -> None:
         """Replaces the last one of this name. Does nothing if the model has been replaced meanwhile."""
-        self._db.run(
-            "REPLACE INTO classifiers SELECT id, ?, ?, ? FROM models WHERE id = ?",
-            name,
-            key,
-            self._db.pack(arrays),
-            model,
-        )
+        packed = self._db.pack(arrays)
+        self._db.run("REPLACE INTO classifiers SELECT id, ?, ?, ? FROM models WHERE id = ?", name, key, packed, model)

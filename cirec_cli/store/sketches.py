@@ -12,7 +12,12 @@ class Sketches:
         self._db = db
 
     def get(self, image: int) -> bytes:
-        return bytes(self._db.value("SELECT sketch FROM sketches WHERE image = ?", image) or b"")
+        sketch = self._db.value(
+            "SELECT sketch FROM sketches WHERE image = ? AND length(sketch) = ?", image, SKETCH_BYTES
+        )
+        if sketch is None:
+            raise self._db.damaged("an image has no sketch")
+        return bytes(sketch)
 
     def put(self, image: int, sketch: bytes) -> None:
         self._db.run("REPLACE INTO sketches VALUES (?, ?)", image, sketch)

@@ -72,7 +72,7 @@ class ClusterBackend:
             raise self._lost() from error
 
     def result(self, ticket: Any, timeout: float) -> Any:
-        was_running = False
+        was_running_on: list[str] = []
         while True:
             try:
                 worker, results = ticket.result(timeout)
@@ -82,10 +82,11 @@ class ClusterBackend:
             except TimeoutError:
                 # Waiting for a busy cluster is not a hang. Running through a whole further timeout is.
                 self._threads()
-                is_running = bool(self._client.call_stack([ticket]))
-                if was_running and is_running:
+                running_on = list(self._client.call_stack([ticket]))
+                if running_on and running_on == was_running_on:
+                    self._restart(running_on, ticket)
                     raise
-                was_running = is_running
+                was_running_on = running_on
             except (CancelledError, OSError) as error:
                 raise self._lost() from error
         for result in results or ():
@@ -93,8 +94,19 @@ class ClusterBackend:
                 raise CirecError(f"{worker}: {_unseen(result.path)}")
         return results
 
+    def _restart(self, stuck: list[str], ticket: Any) -> None:
+        """Nothing else frees a stuck thread, and a few bad files would take every thread that the cluster has."""
+        ticket.cancel()  # or Dask would hand the task to the next worker
+        workers = self._client.scheduler_info(n_workers=-1)["workers"]
+        for address in workers.keys() & stuck:
+            if not workers[address]["nanny"]:
+                raise CirecError(
+                    f"{_worker(workers[address]['name'], address)} is stuck on a file, and has no nanny to restart it. "
+                    "Start it again without --no-nanny, and run the command again."
+                )
+        self._client.restart_workers(stuck, raise_for_error=False)
+
     def abandon(self, tickets: Sequence[Any]) -> None:
-        """The cluster is not ours to restart, so a stuck thread stays stuck."""
         for ticket in tickets:
             ticket.release()
 

@@ -26,7 +26,7 @@ class Svm(Classifier):
         from cirec_plugins import svm_solvers
 
         scaling = {}
-        if training.signatures.dtype != np.int8:
+        if training.metric != "cosine":
             low, high = training.signatures.min(axis=0), training.signatures.max(axis=0)
             scale = np.divide(2, high - low, out=np.zeros_like(low), where=high - low > 1e-20)
             scaling = {"middle": (low + high) / 2, "scale": scale}
@@ -47,14 +47,14 @@ class Svm(Classifier):
 
 
 def _scaled(scaling: Mapping[str, Array], signatures: Array) -> Array:
-    """Each value is scaled by its own range; but an int8 signature is a direction, and is scaled as a whole."""
+    """Each value is scaled by its own range; but under the cosine, a signature is scaled as a whole."""
     points: Array = signatures.astype(np.float32)
     if "scale" in scaling:
         points -= scaling["middle"]
         points *= scaling["scale"]
         # Unclipped, one value far outside its training range would make an image unlike every other.
         return points.clip(-1, 1, out=points)
-    points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1)
+    points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-12)
     return points
 
 

@@ -7,7 +7,7 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics import average_precision_score
 from sklearn.svm import SVC, LinearSVC
 
-from cirec_cli.plugin import Array, folds, in_parallel
+from cirec_cli.plugin import Array, folds, in_parallel, is_exclusive
 from cirec_plugins.svm import kernel, squared_distances
 
 COSTS = 2.0 ** np.arange(-5, 16, 2)
@@ -23,7 +23,7 @@ def solve(points: Array, labels: Array, linear: bool, seed: int) -> dict[str, Ar
     """`known` marks the classes that have examples; the other arrays cover only those."""
     known = (labels > 0).sum(axis=0) > 0
     labels = labels[:, known]
-    exclusive = labels.shape[1] > 1 and bool(((labels > 0).sum(axis=1) == 1).all() and labels.all())
+    exclusive = labels.shape[1] > 1 and is_exclusive(labels) and bool(labels.all())
     with warnings.catch_warnings(action="ignore"):
         cost, gamma = _tune(points, labels, exclusive, linear, seed)
         if len(points) > EXACT_LIMIT:

@@ -17,9 +17,11 @@ CREATE TABLE roots (
 
 -- Each real folder has one row, under whichever root reached it first.
 CREATE TABLE folders (
-    id   INTEGER PRIMARY KEY,
-    root INTEGER NOT NULL REFERENCES roots,
-    path BLOB NOT NULL,                  -- below the root, with '/' between names; empty for the root itself
+    id      INTEGER PRIMARY KEY,
+    root    INTEGER NOT NULL REFERENCES roots,
+    path    BLOB NOT NULL,               -- below the root, with '/' between names; empty for the root itself
+    mount   INTEGER NOT NULL DEFAULT 0,  -- it has been seen on another file system than the folder around it
+    removed INTEGER NOT NULL DEFAULT 0,  -- `remove` took it out, so adding the folder around it leaves it out
     UNIQUE (root, path)
 );
 
@@ -34,6 +36,7 @@ CREATE TABLE images (
     width    INTEGER NOT NULL,
     height   INTEGER NOT NULL,
     away     INTEGER NOT NULL DEFAULT 0, -- the content is not at this path now
+    disk     INTEGER,                    -- the same for images that went away all at once, as with an unplugged disk
     by_hand  INTEGER NOT NULL DEFAULT 0, -- its labels, even none, were set with `label`
     split    TEXT
 );
@@ -57,19 +60,34 @@ CREATE TABLE sketches (
     sketch BLOB NOT NULL
 );
 
--- Files and folders that `remove` took out, which adding the folder around them leaves out.
+-- Files that `remove` took out, which adding the folder around them leaves out.
 CREATE TABLE removed (
-    folder INTEGER NOT NULL REFERENCES folders,
-    name   BLOB NOT NULL,                -- empty for the folder itself
-    digest BLOB,
-    PRIMARY KEY (folder, name)
-) WITHOUT ROWID;
+    id       INTEGER PRIMARY KEY,
+    folder   INTEGER NOT NULL REFERENCES folders,
+    name     BLOB NOT NULL,
+    digest   BLOB NOT NULL,
+    size     INTEGER NOT NULL,
+    modified INTEGER NOT NULL,
+    key      BLOB NOT NULL,              -- of its sketch, to tell the file when edited from another photo of its name
+    follows  INTEGER NOT NULL            -- whether it stays out when it moves; not if it was already missing
+);
+CREATE INDEX removed_by_place ON removed (folder, name);
 CREATE INDEX removed_by_digest ON removed (digest);
 
 CREATE TABLE skipped (
     folder INTEGER NOT NULL REFERENCES folders,
     name   BLOB NOT NULL,                -- empty for the folder itself
     reason BLOB NOT NULL,
+    PRIMARY KEY (folder, name)
+) WITHOUT ROWID;
+
+-- Files that have been hashed and are not indexed yet, so that an interrupted `add` does not read them all again.
+CREATE TABLE hashed (
+    folder   INTEGER NOT NULL REFERENCES folders,
+    name     BLOB NOT NULL,
+    size     INTEGER NOT NULL,
+    modified INTEGER NOT NULL,
+    digest   BLOB NOT NULL,
     PRIMARY KEY (folder, name)
 ) WITHOUT ROWID;
 

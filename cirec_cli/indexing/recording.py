@@ -1,0 +1,146 @@
+"""Deciding what a file is to the index, and recording it: back, moved, removed, copied, edited or new."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from cirec_cli.errors import ImageError
+from cirec_cli.images import finding
+from cirec_cli.images.sketch import resemble
+from cirec_cli.indexing.extraction import Extracted
+from cirec_cli.indexing.scanning import Scan
+from cirec_cli.plugin.regions import Array
+from cirec_cli.store import Store
+from cirec_cli.store.images import Image
+from cirec_cli.store.labels import BY_HAND
+from cirec_cli.store.pending import File
+from cirec_cli.store.removals import Removal
+
+_TWINS_CHECKED = 20
+
+
+class Recorder:
+    """Records one batch of hashed files, inside one transaction, which `finish` must end with."""
+
+    def __init__(self, store: Store, scan: Scan) -> None:
+        self._store, self._scan, self._changes = store, scan, scan.changes
+        self._model = store.models.default().id
+        self._signatures: dict[int, Array] = {}
+
+    def finish(self) -> None:
+        self._store.signatures.put(self._model, list(self._signatures), list(self._signatures.values()))
+
+    def recognise(self, file: File) -> bool:
+        """Deal with a file whose content the index knows. False if it has to be decoded."""
+        twins = self._store.images.with_digest(file.source.digest)
+        if here := next((twin for twin in twins if twin.path == file.source.path), None):
+            self._repoint(here, file)
+            self._changes.returned += here.away
+            self._changes.unchanged += not here.away
+            return True
+        # The file that moved is most likely away, and of the same name.
+        twins.sort(key=lambda twin: (not twin.away, -finding.shared_ending(twin.path, file.source.path)))
+        if alias := next((twin for twin in twins[:_TWINS_CHECKED] if _is_same_file(twin.path, file.source.path)), None):
+            if finding.canonical(file.source.path) == file.source.path:  # a real path wins over one through a link
+                self._repoint(alias, file)
+            self._changes.unchanged += 1
+            return True
+        origin = self._origin(file, twins[:_TWINS_CHECKED])
+        if isinstance(origin, Removal):
+            self._leave_out(file, origin)
+        elif origin:
+            self._repoint(origin, file)
+            self._changes.moved += 1
+        return origin is not None or (bool(twins) and self._copy(file, twins[0]))
+
+    def _origin(self, file: File, twins: Sequence[Image]) -> Image | Removal | None:
+        """What this very file was before: an image or a removed file of its content that is no longer in its place."""
+        gone = [twin for twin in twins if not twin.source.is_intact()]
+        labellings = self._store.labels.of([twin.id for twin in gone]) if len(gone) > 1 else {}
+        by_hand = {number for number, labelling in labellings.items() if labelling.source == BY_HAND}
+        removals = [] if file.source.path in self._scan.named else self._store.removals.with_digest(file.source.digest)
+
+        def fits(removal: Removal) -> bool:
+            # Where the content is also indexed, only an unchanged time stamp says that this is the removed file.
+            same_time = removal.source.modified == file.source.modified
+            if removal.source.path == file.source.path:
+                return same_time or not gone
+            return removal.follows and (same_time or not twins) and not removal.source.is_intact()
+
+        def likelihood(each: Image | Removal) -> tuple[int, bool, bool]:
+            indexed = isinstance(each, Image)
+            return finding.shared_ending(each.source.path, file.source.path), indexed, indexed and each.id in by_hand
+
+        origins: list[Image | Removal] = [*gone, *filter(fits, removals)]
+        return max(origins, key=likelihood, default=None)
+
+    def _copy(self, file: File, twin: Image) -> bool:
+        store, signature = self._store, self._signatures.get(twin.id)
+        if signature is None:
+            signature = store.signatures.get(self._model, twin.id)
+        if signature is not None:
+            self.enter(file, Extracted(signature, store.sketches.get(twin.id), twin.width, twin.height))
+        return signature is not None
+
+    def enter(self, file: File, found: Extracted) -> None:
+        """Record content that is new at this place. An image that was edited keeps its id and labels."""
+        store = self._store
+        # Once a file has been seen missing, another of its name is more likely a new photo, unless they look alike.
+        earlier = store.images.at(file.folder, file.name)
+        edited = next((i for i in earlier if not i.away or resemble(store.sketches.get(i.id), found.sketch)), None)
+        if edited:
+            image = edited.id
+            store.images.update(image, file.folder, file.source, found.width, found.height)
+            store.signatures.delete([image])
+            self._scan.missing.discard(image)
+            self._changes.updated += 1
+        else:
+            for removal in store.removals.at(file.folder, file.name):
+                if resemble(removal.key, found.sketch):
+                    self._leave_out(file, removal)
+                    return
+            image = store.images.insert(file.folder, file.source, found.width, found.height)
+            self._changes.added += 1
+        self._signatures[image] = found.signature
+        store.sketches.put(image, found.sketch)
+        if file.labelling and (not edited or file.labelling.labels):
+            store.labels.set(image, file.labelling)
+
+    def skip(self, file: File, error: ImageError) -> None:
+        self._scan.skip(file.folder, error)
+        self._displace(self._store.images.at(file.folder, file.name))
+
+    def _leave_out(self, file: File, removal: Removal) -> None:
+        self._store.removals.drop(removal)
+        self._store.removals.add(file.source, removal.key, follows=True)
+        self._displace(self._store.images.at(file.folder, file.name))
+        self._changes.left_out += 1
+
+    def _repoint(self, image: Image, file: File) -> None:
+        store = self._store
+        self._displace(other for other in store.images.at(file.folder, file.name) if other.id != image.id)
+        if image.disk is not None:
+            home = next((top for top in self._disks if finding.is_within(image.path, top)), None)
+            if home and finding.is_within(file.source.path, home):
+                store.images.plug_in(image.disk)
+        store.images.update(image.id, file.folder, file.source, image.width, image.height)
+        self._scan.missing.discard(image.id)
+        if file.labelling and file.labelling.labels:
+            store.labels.set(image.id, file.labelling)
+        elif os.path.dirname(image.path) != os.path.dirname(file.source.path):
+            store.labels.drop_folder_label(image.id)
+
+    def _displace(self, images: Iterable[Image]) -> None:
+        """Another file has their place. They keep all that they have, as away."""
+        ids = [image.id for image in images if not image.away]
+        self._store.images.mark_away(ids)
+        self._scan.missing.update(ids)
+
+    @cached_property
+    def _disks(self) -> list[str]:
+        return self._store.folders.disks()
+
+
+def _is_same_file(first: str, second: str) -> bool:
+    """Whether two paths differ only by links to folders."""
+    return os.path.basename(first) == os.path.basename(second) and finding.canonical(first) == finding.canonical(second)

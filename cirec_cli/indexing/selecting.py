@@ -1,0 +1,42 @@
+"""From the paths that a user names to indexed images."""
+
+import os
+from collections.abc import Sequence
+
+from cirec_cli.errors import CirecError
+from cirec_cli.images import finding
+from cirec_cli.store import Store
+
+Paths = Sequence[str | os.PathLike[str]]
+
+
+def ids_at(store: Store, paths: Paths) -> list[int]:
+    return sorted({number for some in select(store, paths).values() for number in some})
+
+
+def select(store: Store, paths: Paths) -> dict[str, list[int]]:
+    """The images at or beneath each path, which need not exist any more. Only an added folder may have none."""
+    found, added = {}, [root.path for root in store.folders.watched()]
+    for given in paths:
+        # The index knows a linked folder by its real path if it was added, and by the link's if it was walked into.
+        for path in dict.fromkeys(
+            [os.path.abspath(os.path.expanduser(given)), finding.canonical(given), _through_root(store, given)]
+        ):
+            parent = store.folders.find(os.path.dirname(path))
+            here = [image.id for image in store.images.at(parent, os.path.basename(path))] if parent else []
+            ids = here or store.images.ids(store.folders.within(path)).tolist()
+            if ids or path in added:
+                found[path] = ids
+                break
+        else:
+            raise CirecError(f"The index has no image at {os.fspath(given)}. Check the path, or add it first.")
+    return found
+
+
+def _through_root(store: Store, given: str | os.PathLike[str]) -> str:
+    """The path with links resolved only as far as the first folder that was added."""
+    top, below, roots = os.path.abspath(os.path.expanduser(given)), list[str](), store.folders.roots().values()
+    while not any(root.path == os.path.realpath(top) for root in roots) and os.path.basename(top):
+        top, name = os.path.split(top)
+        below.insert(0, name)
+    return os.path.join(os.path.realpath(top), *below)

@@ -1,0 +1,84 @@
+"""What was removed or excluded stays out, and nothing else is kept out with it."""
+
+import os
+import shutil
+
+import pytest
+from helpers import TINTS, picture, state
+from PIL import Image
+
+from cirec_cli import CirecError, Index
+
+
+def test_exclusions_and_removals_persist(photos):
+    with Index.create("db.sqlite", "grid") as index:
+        index.add(photos, exclude=["BLUE/", "green/[01].jpg"])
+        assert len(index) == 6
+        assert index.remove(["photos/red/0.jpg", photos / "green"]) == 3
+        (photos / "red").rename(photos / "crimson")
+        index.add(photos)
+        index.sync()
+        assert list(state(index)) == [f"photos/crimson/{n}.jpg" for n in (1, 2, 3)]
+        assert len(list(photos.rglob("*.jpg"))) == 12
+        index.add(["photos/crimson/0.jpg", "photos/green"])
+        assert len(index) == 6
+        index.add(photos, exclude="")
+        assert len(index) == 12
+        with pytest.raises(CirecError, match="no image at"):
+            index.remove(["photos/blue", "photos/typo"])
+        assert len(index) == 12
+        assert (index.remove(photos), index.sync().added, index.add(photos).added) == (12, 0, 12)
+
+
+def test_a_removed_file_stays_out_when_touched_edited_or_moved(cirec, index, photos):
+    index.remove(["photos/red/0.jpg", "photos/red/1.jpg", "photos/red/2.jpg", "photos/blue"])
+    os.utime(photos / "red/0.jpg", (0, 0))
+    Image.open(photos / "red/1.jpg").save(photos / "red/1.jpg", quality=70)
+    (photos / "red/2.jpg").rename(photos / "green/moved.jpg")
+    (photos / "link").symlink_to("blue")
+    for _ in range(2):
+        assert cirec("sync").out == "0 added, 5 unchanged, 3 left out as removed; 5 in the index.\n"
+
+
+def test_a_removed_file_that_has_moved_comes_back_when_named(index, photos):
+    index.remove("photos/red/0.jpg")
+    moved = (photos / "red/0.jpg").rename(photos / "moved.jpg")
+    assert (index.add(moved).added, index.sync().away, len(index)) == (1, 0, 12)
+
+
+def test_a_removed_files_name_is_free_for_other_photos(index, photos):
+    index.label("photos/red/1.jpg", "mine")
+    index.remove(["photos/red/0.jpg", "photos/blue/0.jpg"])
+    (photos / "red/1.jpg").replace(photos / "red/0.jpg")
+    picture(80, TINTS["green"]).save(photos / "blue/0.jpg")
+    changes = index.sync(prune=True)
+    assert (changes.added, changes.moved, changes.pruned) == (1, 1, 0)
+    assert state(index)["photos/red/0.jpg"] == ("mine",)
+
+
+@pytest.mark.parametrize("copy", ["blue/0.jpg", "red/00.jpg"])
+@pytest.mark.parametrize("deleted", [False, True])
+def test_removing_a_duplicate_does_not_cost_the_copy_that_was_kept(index, photos, copy, deleted):
+    shutil.copy(photos / "red/0.jpg", photos / copy)
+    index.sync()
+    index.label("photos/red/0.jpg", "mine")
+    index.remove(photos / copy)
+    if deleted:
+        (photos / copy).unlink()
+    index.add(photos.rename("renamed"))
+    found = state(index)
+    assert found["renamed/red/0.jpg"] == ("mine",) and f"renamed/{copy}" not in found
+
+
+def test_removing_what_is_gone_keeps_nothing_else_out(index, photos):
+    (photos / "red").rename("elsewhere")
+    (photos / "red").mkdir()
+    assert (index.sync(prune=True).pruned, index.remove("photos/red")) == (0, 4)
+    picture(80).save(photos / "red/new.jpg")
+    assert (index.sync().added, index.add("elsewhere").added) == (1, 4)
+
+
+def test_an_added_folder_whose_photos_have_all_moved_can_be_removed(index, photos):
+    index.add(photos.rename("renamed"))
+    assert len(index.sync().skipped) == 1
+    assert (index.remove("photos"), index.sync().skipped, len(index)) == (0, [], 12)
