@@ -1,6 +1,6 @@
 """How many planted copies `duplicates` finds, and how many false pairs it reports.
 
-python benchmarks/planting.py [FOLDER]    by default Corel
+python benchmarks/planting.py [FOLDER...]    by default Corel, Holidays and VOC
 """
 
 import itertools
@@ -69,14 +69,15 @@ def judge(index: Index, planted: dict[str, tuple[str, str]]) -> Outcome:
     return Outcome(Counter(kind for _, kind in planted.values()), missed, false_pairs)
 
 
-if __name__ == "__main__":
-    originals = Path(sys.argv[1]) if len(sys.argv) > 1 else DATA / "corel"
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        Index.create(Path(scratch, "db.sqlite"), "color-correlogram") as index,
-    ):
-        planted = plant(originals, Path(scratch, "copies"))
+def report(originals: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch, Index.create(f"{scratch}/db.sqlite", "color-correlogram") as index:
+        planted = plant(originals, Path(scratch, "copies"), count=600)
         index.add([originals, Path(scratch, "copies")])
         outcome = judge(index, planted)
-    print(f"found {len(planted) - len(outcome.missed)} of {len(planted)}; missed {outcome.missed}")
+    print(f"{originals.name}: found {len(planted) - len(outcome.missed)} of {len(planted)}; missed {outcome.missed}")
     print(f"groups that join different originals: {outcome.false_pairs}")
+
+
+if __name__ == "__main__":
+    for folder in sys.argv[1:] or [DATA / name for name in ("corel", "holidays", "voc2007")]:
+        report(Path(folder))

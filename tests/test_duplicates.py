@@ -46,9 +46,43 @@ def test_pages_that_differ_in_a_word_and_blank_frames_are_not_copies():
             ImageDraw.Draw(page).text((100, 100 + 50 * line), text, fill="black", font_size=30)
         page.save(f"invoice{number}.png")
         Image.new("RGB", (400, 300), (number, number, number)).save(f"dark{number}.png")
+    assert groups() == []
+
+
+def screenshot(last_line):
+    image = Image.new("RGB", (2560, 1440), "#002b36")
+    draw = ImageDraw.Draw(image)
+    draw.rectangle([0, 0, 2560, 100], fill="#228833")
+    for number, line in enumerate(
+        [*(f"Row {n} of the same long table, in a small font" for n in range(30)), last_line]
+    ):
+        draw.text((250, 200 + 22 * number), line, fill="#839496", font_size=14)
+    return image
+
+
+def groups():
     with Index.create("db.sqlite", "color-correlogram") as index:
         index.add(".")
-        assert index.duplicates() == []
+        found = index.duplicates()
+    return [{each.path.stem for each in found if each.group == group} for group in {each.group for each in found}]
+
+
+def test_screenshots_that_differ_in_a_number_stay_apart_even_if_their_thumbnails_match():
+    for name, number in [("a", "482913"), ("b", "705266")]:
+        image = screenshot(f"Booking {number}")
+        image.save(f"{name}.png")
+        image.save(f"{name}-saved.jpg", quality=80)
+        image.resize((640, 360), Image.Resampling.LANCZOS).save(f"thumbnail-{name}.png")
+    found = [names - {"thumbnail-a", "thumbnail-b"} for names in groups()]
+    assert sorted(map(sorted, found)) == [["a", "a-saved"], ["b", "b-saved"]]
+
+
+def test_many_copies_of_several_versions_are_one_group():
+    original = picture(77, (160, 120, 90), (600, 400))
+    for quality in range(80, 92):
+        original.save(f"whole{quality}.jpg", quality=quality)
+        original.crop((90, 40, 600, 400)).save(f"cropped{quality}.jpg", quality=quality)
+    assert list(map(len, groups())) == [24]
 
 
 def test_the_key_is_the_same_however_the_image_lies():

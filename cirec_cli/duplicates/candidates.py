@@ -13,6 +13,7 @@ from cirec_cli.progress import track
 from cirec_cli.threads import in_parallel
 
 _NEIGHBOURS = 8
+_CROWDED, _FURTHER_RANKS = KEY_REACH / 3, np.array([12, 18, 27, 40, 60, 90, 135, 200])
 _LEAST_CORRELATION = 0.88
 _EXACT_SEARCH = 10_000
 _PROBES = 8
@@ -63,11 +64,21 @@ def near_pairs(keys: Array) -> Array:
     for start in starts:
         index.add(keys[start : start + _BATCH].astype(np.float32))
     found = []
+
+    def search(rows: Array, ranks: Array) -> Array:
+        """Pair the rows with their neighbours of these ranks. Returns the squared distance to the last."""
+        squares, others = (each[:, ranks] for each in index.search(keys[rows].astype(np.float32), int(ranks[-1]) + 1))
+        near = (squares < KEY_REACH**2) & (others != rows[:, None]) & (others >= 0)
+        found.append((np.minimum(rows[:, None], others) * count + np.maximum(rows[:, None], others))[near])
+        last: Array = squares[:, -1]
+        return last
+
     for start in track(starts, "Finding similar images", len(starts)):
-        squares, others = index.search(keys[start : start + _BATCH].astype(np.float32), _NEIGHBOURS + 1)
-        rows = np.arange(start, start + len(others))[:, None]
-        near = (squares < KEY_REACH**2) & (others != rows) & (others >= 0)
-        found.append((np.minimum(rows, others) * count + np.maximum(rows, others))[near])
+        rows = np.arange(start, min(start + _BATCH, count))
+        farthest = search(rows, np.arange(_NEIGHBOURS + 1))
+        # Many close copies are all each other's nearest, and would never meet the other versions of their photo.
+        if len(crowded := rows[farthest < _CROWDED**2]):
+            search(crowded, _FURTHER_RANKS)
     return np.stack(np.divmod(np.unique(np.concatenate(found)), count), axis=1)
 
 

@@ -1,4 +1,4 @@
-"""The check on the pixels: align two images, and require that they agree everywhere."""
+"""The check on the pixels: lay one image on the other, and require that they agree everywhere."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -7,20 +7,23 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from cirec_cli.duplicates.aligning import LEAST_CORRELATION, alignments, in_pixels
 from cirec_cli.duplicates.candidates import Candidate, turned
 from cirec_cli.errors import ImageError
-from cirec_cli.images.loader import WORKING_AREA, resized, scaled_size
+from cirec_cli.images.loader import WORKING_AREA
 from cirec_cli.images.sources import Source
 from cirec_cli.plugin.regions import Array
 from cirec_cli.workers.jobs import Job
 
-_FINEST_AREA = 4 * WORKING_AREA
-_ALIGNMENT_AREAS = (1500, 8000, 40_000)
-_LEAST_ALIGNED = 0.93  # correlation after alignment
-_MOST_SHEAR = 0.004  # a camera turns a little between two shots, and a copy does not
-_LEAST_OVERLAP, _LEAST_KEPT = 0.97, 0.5
+_USUAL_AREA = 4 * WORKING_AREA
+FINEST_AREA = 2560 * 1600
+"""Images of one size and frame, such as two screenshots, are also compared at up to this many pixels."""
 _LEAST_DETAIL = 0.4
-_LUMA_SLACK, _CHROMA_SLACK, _EDGE_SLACK = 5.0, 12.0, 0.2
+_BORDER = 5  # decoding at a reduced size can leave a last row of padding
+# Resampling and compression err most where contrast is strong, so a difference is measured against a slack.
+_SLACK, _EDGE_SLACK = np.array([5, 12, 12], np.float32), 0.2
+# A copy's errors lie all over it. A changed word or a moved hand stands out among the errors elsewhere.
+_LEAST_LIMIT, _TIMES_TYPICAL, _GREATEST_LIMIT = 0.75, 3, 1.3
 
 
 class Pair(NamedTuple):
@@ -29,6 +32,7 @@ class Pair(NamedTuple):
     whole: Source
     part: Source
     area: int
+    is_one_size: bool
     candidate: Candidate
 
 
@@ -39,9 +43,7 @@ class Confirming(Job[Pair, float | None]):
         results: list[float | ImageError | None] = []
         for pair in items:
             try:
-                area = min(pair.area, _FINEST_AREA)
-                part = np.ascontiguousarray(turned(_pixels(pair.part, area), pair.candidate.turn))
-                results.append(difference(_pixels(pair.whole, area), part, pair.candidate.window))
+                results.append(_compare(pair))
             except ImageError as error:
                 results.append(error)
         return results
@@ -50,69 +52,57 @@ class Confirming(Job[Pair, float | None]):
         return item.whole.path
 
 
+def _compare(pair: Pair) -> float | None:
+    whole, part = (_colours(source, min(pair.area, _USUAL_AREA)) for source in (pair.whole, pair.part))
+    for turn, mapping in alignments(cv2.extractChannel(whole, 0), cv2.extractChannel(part, 0), pair.candidate):
+        first, second, inside = _overlaid(whole, turned(part, turn), mapping)
+        if inside.any() and _agree(first, second, inside) and _share_detail(first, second, inside):
+            is_one_frame = pair.is_one_size and np.allclose(mapping, np.eye(3), atol=0.01)
+            if is_one_frame and pair.area > _USUAL_AREA and not _agree_in_full(pair, turn):
+                return None
+            return float(np.sqrt(np.mean(np.square(first - second)[inside])) / 255)
+    return None
+
+
 @lru_cache(maxsize=16)
-def _pixels(source: Source, area: int) -> Array:
+def _colours(source: Source, area: int) -> Array:
     return cv2.cvtColor(source.load(area).pixels, cv2.COLOR_RGB2YCrCb)
 
 
-def difference(whole: Array, part: Array, window: tuple[float, float, float, float]) -> float | None:
-    """Both images are YCrCb. `window` is a first guess at where `part` lies in `whole`."""
-    mapping = _align(whole[..., 0], part[..., 0], window)
-    if mapping is None or max(abs(mapping[0, 1]), abs(mapping[1, 0])) > _MOST_SHEAR:
-        return None
-    starts, lengths = mapping[:2, 2], mapping.diagonal()[:2]
-    shared = np.prod(np.minimum(1, starts + lengths) - np.maximum(0, starts))
-    # One must lie inside the other, whichever that is, and keep a good part of it.
-    areas = 1.0, float(np.prod(lengths))
-    if lengths.min() <= 0 or shared < _LEAST_OVERLAP * min(areas) or shared < _LEAST_KEPT * max(areas):
-        return None
+def _agree_in_full(pair: Pair, turn: int) -> bool:
+    area = min(pair.area, FINEST_AREA)
+    whole, part = (cv2.cvtColor(source.load(area).pixels, cv2.COLOR_RGB2GRAY) for source in (pair.whole, pair.part))
+    return _agree(*_overlaid(whole, turned(part, turn), np.eye(3)))
 
-    size, flags = part.shape[1::-1], cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    warp = _in_pixels(mapping, whole, part)
+
+def _overlaid(whole: Array, part: Array, mapping: Array) -> tuple[Array, Array, Array]:
+    """Both images in the part's frame and a little blurred, and where they overlap."""
+    size, warp = part.shape[1::-1], in_pixels(mapping, whole, part)
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
     laid = cv2.warpAffine(whole, warp, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     covered = cv2.warpAffine(np.ones(whole.shape[:2], np.uint8), warp, size, flags=cv2.WARP_INVERSE_MAP)
-    inside = cv2.erode(covered, np.ones((7, 7), np.uint8), borderValue=0) > 0
-    if not inside.any():
-        return None
-    first, second = (cv2.GaussianBlur(image.astype(np.float32), (0, 0), 1.3) for image in (laid, part))
-    errors = cv2.blur(cv2.absdiff(first, second), (7, 7))[inside]
-    # Resampling and compression err most where contrast is strong.
-    contrast = cv2.morphologyEx(second, cv2.MORPH_GRADIENT, np.ones((9, 9), np.uint8))[inside]
-    slack = np.array([_LUMA_SLACK, _CHROMA_SLACK, _CHROMA_SLACK], np.float32) + _EDGE_SLACK * contrast
-    if (errors > slack).any():
-        return None
-    # Two skies agree within the slack, so their fine detail must be the same too.
-    details = [(image[..., 0] - cv2.GaussianBlur(image[..., 0], (0, 0), 4))[inside] for image in (first, second)]
-    spread = [float(np.sqrt(np.mean(detail**2))) for detail in details]
-    if min(spread) < _LEAST_DETAIL or np.mean(details[0] * details[1]) < _LEAST_ALIGNED * spread[0] * spread[1]:
-        return None
-    return float(np.sqrt(np.mean((first - second)[inside] ** 2)) / 255)
+    inside = cv2.erode(covered, np.ones((2 * _BORDER + 1,) * 2, np.uint8), borderValue=0) > 0
+    first, second = (cv2.GaussianBlur(image.astype(np.float32, order="C"), (0, 0), 1.3) for image in (laid, part))
+    return first, second, inside
 
 
-def _align(whole: Array, part: Array, window: tuple[float, float, float, float]) -> Array | None:
-    """The affine map from `part` to `whole`, each taken as a unit square, refined from coarse to fine."""
-    left, top, width, height = window
-    mapping = np.array([[width, 0, left], [0, height, top], [0, 0, 1]])
-    for area in _ALIGNMENT_AREAS:
-        area = min(area, part.size)
-        small = [resized(image, scaled_size(image.shape[1], image.shape[0], area)) for image in (whole, part)]
-        criteria = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30 if area == _ALIGNMENT_AREAS[0] else 8, 1e-4
-        try:
-            correlation, warp = cv2.findTransformECC(
-                small[1], small[0], _in_pixels(mapping, *small), cv2.MOTION_AFFINE, criteria
-            )
-        except cv2.error:  # it did not converge
-            return None
-        if correlation < _LEAST_ALIGNED:
-            return None
-        mapping = np.linalg.inv(_from_unit(small[0])) @ np.vstack([warp, [0, 0, 1]]) @ _from_unit(small[1])
-    return mapping
+def _agree(first: Array, second: Array, inside: Array) -> bool:
+    """For images that are grey, or YCrCb."""
+    errors = np.atleast_3d(cv2.blur(cv2.absdiff(first, second), (7, 7)))
+    contrast = np.atleast_3d(cv2.morphologyEx(second, cv2.MORPH_GRADIENT, np.ones((9, 9), np.uint8)))
+    for channel, slack in zip(range(errors.shape[2]), _SLACK, strict=False):
+        edges = contrast[..., channel][inside]
+        shares = errors[..., channel][inside] / (slack + _EDGE_SLACK * edges)
+        if shares.max() > _LEAST_LIMIT:
+            typical = max(np.percentile(some, 90) for some in (shares[::7], shares[edges >= edges.max() / 4]))
+            if shares.max() > min(_LEAST_LIMIT + _TIMES_TYPICAL * typical, _GREATEST_LIMIT):
+                return False
+    return True
 
 
-def _from_unit(image: Array) -> Array:
-    return np.array([[image.shape[1], 0, -0.5], [0, image.shape[0], -0.5], [0, 0, 1]])
-
-
-def _in_pixels(mapping: Array, whole: Array, part: Array) -> Array:
-    warp: Array = (_from_unit(whole) @ mapping @ np.linalg.inv(_from_unit(part)))[:2]
-    return warp.astype(np.float32)
+def _share_detail(first: Array, second: Array, inside: Array) -> bool:
+    """Two skies agree within the slack, so their fine detail must be the same too."""
+    greys = (cv2.extractChannel(image, 0) for image in (first, second))
+    one, other = ((grey - cv2.GaussianBlur(grey, (0, 0), 4))[inside] for grey in greys)
+    spreads = [float(np.sqrt(np.mean(np.square(detail)))) for detail in (one, other)]
+    return min(spreads) >= _LEAST_DETAIL and float(np.mean(one * other)) >= LEAST_CORRELATION * spreads[0] * spreads[1]

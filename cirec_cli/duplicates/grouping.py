@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from cirec_cli.duplicates.candidates import Candidate, candidates
-from cirec_cli.duplicates.confirming import Confirming, Pair
+from cirec_cli.duplicates.confirming import FINEST_AREA, Confirming, Pair
 from cirec_cli.errors import ImageError
-from cirec_cli.progress import log
+from cirec_cli.progress import counted, log, task
 from cirec_cli.store import Store
 from cirec_cli.store.images import Image
 from cirec_cli.workers.pool import Workers
@@ -35,48 +36,56 @@ class Duplicate:
     bytes: int
 
 
+class _Link(NamedTuple):
+    """Two contents that the pixels confirm as copies."""
+
+    larger: Image
+    smaller: Image
+    distance: float
+
+
 def duplicates(store: Store, workers: Workers, exact: bool) -> list[Duplicate]:
     with store.db.snapshot():
         store.folders.forget()
-        contents = set(store.images.repeated_digests())
+        contents, away = set(store.images.repeated_digests()), store.images.count_away()
         ids, sketches = (np.empty(0, np.int64), np.empty((0, 0), np.uint8)) if exact else store.sketches.distinct()
+    if away:
+        log.warning("Left out, being away: %s.", counted(away, "image"))
     proposed = candidates(sketches)
     del sketches
-    links = list(_confirmed(store, ids.tolist(), proposed, workers))
-    closest: dict[bytes, float] = {}
-    for first, second, distance in links:
-        for digest in (first, second):
-            closest[digest] = min(closest.get(digest, 1), max(distance, _LEAST_DISTANCE))
-
-    groups = [_files(store, digests) for digests in _components(contents | closest.keys(), links)]
-    groups = sorted((group for group in groups if len(group) > 1), key=lambda group: group[0].path)
-    return [
-        Duplicate(number, Path(image.path), distance, image.width, image.height, image.source.size)
-        for number, group in enumerate(groups, 1)
-        for image in group
-        for distance in [0.0 if image.source.digest == group[0].source.digest else closest[image.source.digest]]
-    ]
+    sets, closest = _join(contents, list(_confirmed(store, ids.tolist(), proposed, workers)))
+    groups = [_files(store, digests) for digests in sets]
+    found = []
+    for number, group in enumerate(sorted((g for g in groups if len(g) > 1), key=lambda group: group[0].path), 1):
+        for image in group:
+            distance = 0.0 if image.source.digest == group[0].source.digest else closest[image.source.digest]
+            found.append(Duplicate(number, Path(image.path), distance, image.width, image.height, image.source.size))
+    return found
 
 
-def _confirmed(
-    store: Store, ids: Sequence[int], proposed: Sequence[Candidate], workers: Workers
-) -> Iterator[tuple[bytes, bytes, float]]:
-    def pairs() -> Iterator[Pair]:
+def _area(image: Image) -> int:
+    return image.width * image.height
+
+
+def _confirmed(store: Store, ids: Sequence[int], proposed: Sequence[Candidate], workers: Workers) -> Iterator[_Link]:
+    with task("Checking pixels", len(proposed)) as advance:
         for start in range(0, len(proposed), _PAGE):
             page = proposed[start : start + _PAGE]
             images = store.images.get([ids[row] for candidate in page for row in candidate[:2]])
             readable = {number: _readable_twin(store, image) for number, image in images.items()}
+            pairs: dict[Pair, list[Image]] = {}
             for candidate in page:
                 whole, part = readable.get(ids[candidate.whole]), readable.get(ids[candidate.part])
                 if whole and part:
-                    area = min(image.width * image.height for image in (whole, part))
-                    yield Pair(whole.source, part.source, area, candidate)
-
-    for pair, result in workers.map(Confirming(), pairs(), len(proposed), "Checking pixels"):
-        if isinstance(result, ImageError):
-            log.warning("%s", result)
-        elif result is not None:
-            yield pair.whole.digest, pair.part.digest, result
+                    is_one_size = {whole.width, whole.height} == {part.width, part.height}
+                    pair = Pair(whole.source, part.source, min(_area(whole), _area(part)), is_one_size, candidate)
+                    pairs[pair] = sorted([whole, part], key=_area, reverse=True)
+            for pair, result in workers.map(Confirming(), pairs, len(pairs)):
+                if isinstance(result, ImageError):
+                    log.warning("%s", result)
+                elif result is not None:
+                    yield _Link(pairs[pair][0], pairs[pair][1], max(result, _LEAST_DISTANCE))
+                advance(1)
 
 
 def _readable_twin(store: Store, image: Image) -> Image | None:
@@ -85,22 +94,31 @@ def _readable_twin(store: Store, image: Image) -> Image | None:
     return next((twin for twin in store.images.with_digest(image.source.digest) if twin.source.is_intact()), None)
 
 
-def _components(digests: Iterable[bytes], links: Iterable[tuple[bytes, bytes, float]]) -> list[list[bytes]]:
+def _join(contents: set[bytes], links: Sequence[_Link]) -> tuple[list[set[bytes]], dict[bytes, float]]:
+    """Sets of contents, and each one's distance to the closest in its set.
+
+    A thumbnail may match two pages that differ in a word. So it joins the closer one, and never makes them one set.
+    """
     from scipy.cluster.hierarchy import DisjointSet
 
-    sets = DisjointSet(sorted(digests))
-    for first, second, _ in links:
-        sets.merge(first, second)
-    return [sorted(members) for members in sets.subsets()]
+    finest = {image.source.digest: min(_area(image), FINEST_AREA) for link in links for image in link[:2]}
+    sets, closest = DisjointSet(sorted(contents | finest.keys())), dict[bytes, float]()
+    for link in sorted(links, key=lambda link: (-_area(link.smaller), -_area(link.larger), link.distance)):
+        first, second = link.larger.source.digest, link.smaller.source.digest
+        areas = finest[sets[first]], finest[sets[second]]  # of the largest image in each set
+        if min(areas) <= _area(link.smaller):
+            sets.merge(first, second)
+            finest[sets[first]] = max(areas)
+        for digest in (first, second) if sets.connected(first, second) else ():
+            closest[digest] = min(closest.get(digest, 1), link.distance)
+    return sets.subsets(), closest
 
 
-def _files(store: Store, digests: Sequence[bytes]) -> list[Image]:
+def _files(store: Store, digests: Iterable[bytes]) -> list[Image]:
     """The files that hold these contents right now, best first. Of a file and links to it, only the file."""
     images = [image for digest in digests for image in store.images.with_digest(digest) if image.source.is_intact()]
     distinct: dict[tuple[int, int], Image] = {}
     for image in sorted(images, key=lambda image: (os.path.realpath(image.path) != image.path, image.path)):
         status = os.stat(image.path)
         distinct.setdefault((status.st_dev, status.st_ino), image)
-    return sorted(
-        distinct.values(), key=lambda i: (-i.width * i.height, -i.source.size, i.source.modified, len(i.path), i.path)
-    )
+    return sorted(distinct.values(), key=lambda i: (-_area(i), -i.source.size, i.source.modified, len(i.path), i.path))

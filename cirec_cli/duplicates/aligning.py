@@ -1,0 +1,73 @@
+"""Ways in which one image may lie on another. A mapping is affine, from the part to the whole, both as unit squares."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from cirec_cli.duplicates.candidates import TURNS, Candidate, turned
+from cirec_cli.images.loader import resized, scaled_size
+from cirec_cli.plugin.regions import Array
+
+LEAST_CORRELATION = 0.93
+_GLANCE = (48, 48)
+# Coarse to fine: the pixels looked at, the steps taken, and how far the mapping may still be off after them.
+_LEVELS = ((1500, 30, 0.03), (8000, 8, 0.01), (40_000, 8, 0.0))
+_MOST_SHEAR = 0.004  # a camera turns a little between two shots, and a copy does not
+_LEAST_OVERLAP, _LEAST_KEPT = 0.97, 0.5
+
+
+def alignments(whole: Array, part: Array, guess: Candidate) -> Iterator[tuple[int, Array]]:
+    """Turns of `part` with their mappings, for two grey images: the same frame first, and then a crop."""
+    # This needs no search, which would go astray on a plain or symmetrical scene.
+    first, second = (_standardised(resized(image, _GLANCE)) for image in (whole, part))
+    correlations = [np.vdot(first, turned(second, turn)) for turn in range(TURNS)]
+    if max(correlations) >= LEAST_CORRELATION:
+        yield int(np.argmax(correlations)), np.eye(3)
+    mapping = _refined(whole, np.ascontiguousarray(turned(part, guess.turn)), guess.window)
+    if mapping is not None:
+        yield guess.turn, mapping
+
+
+def _standardised(image: Array) -> Array:
+    centred: Array = image - np.float32(image.mean())
+    return centred / max(float(np.linalg.norm(centred)), 1e-6)
+
+
+def _refined(whole: Array, part: Array, window: tuple[float, float, float, float]) -> Array | None:
+    left, top, width, height = window
+    mapping = np.array([[width, 0, left], [0, height, top], [0, 0, 1]])
+    for area, steps, doubt in _LEVELS:
+        area = min(area, part.size)
+        small = [resized(image, scaled_size(image.shape[1], image.shape[0], area)) for image in (whole, part)]
+        criteria = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, steps, 1e-4
+        try:
+            correlation, warp = cv2.findTransformECC(
+                small[1], small[0], in_pixels(mapping, *small), cv2.MOTION_AFFINE, criteria
+            )
+        except cv2.error:  # it did not converge
+            return None
+        mapping = np.linalg.inv(_from_unit(small[0])) @ np.vstack([warp, [0, 0, 1]]) @ _from_unit(small[1])
+        if correlation < LEAST_CORRELATION or not _is_crop(mapping, doubt):
+            return None
+    return mapping
+
+
+def _is_crop(mapping: Array, doubt: float) -> bool:
+    """One image must lie square inside the other, whichever that is, and keep a good part of it."""
+    starts, lengths = mapping[:2, 2], mapping.diagonal()[:2]
+    if lengths.min() <= 0 or max(abs(mapping[0, 1]), abs(mapping[1, 0])) > _MOST_SHEAR + doubt:
+        return False
+    shared = np.prod(np.minimum(1, starts + lengths) - np.maximum(0, starts)) + doubt
+    smaller, larger = sorted([1.0, float(np.prod(lengths))])
+    return bool(shared >= _LEAST_OVERLAP * smaller and shared >= _LEAST_KEPT * larger)
+
+
+def _from_unit(image: Array) -> Array:
+    return np.array([[image.shape[1], 0, -0.5], [0, image.shape[0], -0.5], [0, 0, 1]])
+
+
+def in_pixels(mapping: Array, whole: Array, part: Array) -> Array:
+    """The mapping as OpenCV takes it, for these two sizes."""
+    warp: Array = (_from_unit(whole) @ mapping @ np.linalg.inv(_from_unit(part)))[:2]
+    return warp.astype(np.float32)
