@@ -17,9 +17,8 @@ def diffusion_distances(vectors: Array, neighbours: int, alpha: float) -> Array:
     closest = np.argpartition(cosines, -neighbours, axis=1)[:, -neighbours:]
     closest = closest[rows, np.argsort(-cosines[rows, closest], axis=1)]
     links = np.zeros((count, count), np.float32)
-    links[rows, closest] = np.maximum(cosines[rows, closest], 0.01) ** _SHARPNESS / np.sqrt(
-        np.arange(1, neighbours + 1)
-    )
+    strengths = np.maximum(cosines[rows, closest], 0.01) ** _SHARPNESS
+    links[rows, closest] = strengths / np.sqrt(np.arange(1, neighbours + 1))
     links = _MUTUAL_SHARE * np.sqrt(links * links.T) + (1 - _MUTUAL_SHARE) / 2 * (links + links.T)
     scale = links.sum(axis=1) ** -0.5
     diffused = np.linalg.inv(np.eye(count) - alpha * scale[:, None] * links * scale)

@@ -93,4 +93,6 @@ def nearest(values: Array, count: int, signatures: Array) -> Array:
         close = close[values[close] <= np.partition(values[close], count - 1)[count - 1]]
     else:
         close = np.arange(len(values))
-    return in_order(values, by_content(signatures, close))[:count]
+    ordered = in_order(values, close)
+    has_ties = (np.diff(values[ordered]) == 0).any()
+    return (in_order(values, by_content(signatures, close)) if has_ties else ordered)[:count]
