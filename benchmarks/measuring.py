@@ -18,6 +18,7 @@ from PIL import Image
 
 CIREC = str(Path(sys.executable).with_name("cirec"))
 DATA = Path(os.environ.get("CIREC_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+QUERY = DATA / "holidays/1000/100000.jpg"
 _ENVIRONMENT = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
 
 
@@ -86,3 +87,22 @@ def decode(paths: Sequence[Path], reduced: bool = False) -> float:
                 image.load()
 
     return call(decode_all, 3).cpu
+
+
+def show(what: str, cost: Cost, baseline: str, seconds: float, by: str = "wall") -> None:
+    figures = f"{cost.wall:9.3f} {cost.cpu:9.3f} {cost.memory:6.0f}"
+    print(f"{what:48} {figures}  {getattr(cost, by) / seconds:8.2f}x {baseline} ({by}; {seconds:.4g} s)", flush=True)
+
+
+def start_up() -> float:
+    return run([sys.executable, "-c", "import numpy, cv2, typer, rich.table, PIL.Image"], 9).wall
+
+
+def bare_walk(*tops: Path) -> float:
+    def walk(folder: object) -> None:
+        for entry in os.scandir(folder):
+            entry.stat()
+            if entry.is_dir():
+                walk(entry.path)
+
+    return call(lambda: list(map(walk, tops)), 3).wall

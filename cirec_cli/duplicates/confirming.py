@@ -13,7 +13,7 @@ from cirec_cli.errors import ImageError
 from cirec_cli.images.loader import WORKING_AREA
 from cirec_cli.images.sources import Source
 from cirec_cli.plugin.regions import Array
-from cirec_cli.workers.jobs import Job
+from cirec_cli.workers.jobs import Job, attempted
 
 _USUAL_AREA = 4 * WORKING_AREA
 FINEST_AREA = 2560 * 1600
@@ -40,13 +40,7 @@ class Confirming(Job[Pair, float | None]):
     """For each pair, the root mean square difference of its aligned pixels from 0 to 1; None if they are no copies."""
 
     def run(self, items: Sequence[Pair]) -> list[float | ImageError | None]:
-        results: list[float | ImageError | None] = []
-        for pair in items:
-            try:
-                results.append(_compare(pair))
-            except ImageError as error:
-                results.append(error)
-        return results
+        return attempted(_compare, items)
 
     def path(self, item: Pair) -> str:
         return item.whole.path

@@ -75,9 +75,13 @@ class Recorder:
         return max(origins, key=likelihood, default=None)
 
     def _copy(self, file: File, twin: Image) -> bool:
-        store, signature = self._store, self._signatures.get(twin.id)
-        if signature is None:
-            signature = store.signatures.get(self._model, twin.id)
+        store = self._store
+        # An image whose place this is may yet be found elsewhere, so the file waits its turn as an edited one does.
+        if any(not image.away for image in store.images.at(file.folder, file.name)):
+            return False
+        signature = (
+            self._signatures[twin.id] if twin.id in self._signatures else store.signatures.get(self._model, twin.id)
+        )
         if signature is not None:
             self.enter(file, Extracted(signature, store.sketches.get(twin.id), twin.width, twin.height))
         return signature is not None

@@ -23,8 +23,10 @@ def select(store: Store, paths: Paths) -> dict[str, list[int]]:
             [os.path.abspath(os.path.expanduser(given)), finding.canonical(given), _through_root(store, given)]
         ):
             parent = store.folders.find(os.path.dirname(path))
-            here = [image.id for image in store.images.at(parent, os.path.basename(path))] if parent else []
-            ids = here or store.images.ids(store.folders.within(path)).tolist()
+            here = store.images.at(parent, os.path.basename(path)) if parent else []
+            # Photos that had this name before, and are away, are meant only if no file has it now.
+            meant = [image for image in here if image.away == here[0].away]
+            ids = [image.id for image in meant] or store.images.ids(store.folders.within(path)).tolist()
             if ids or path in added:
                 found[path] = ids
                 break

@@ -1,6 +1,6 @@
 """The work that is sent to workers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
 from cirec_cli.errors import ImageError, PluginError
@@ -23,17 +23,21 @@ class Job(Generic[Item, Result]):
         raise NotImplementedError
 
 
+def attempted(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result | ImageError]:
+    results: list[Result | ImageError] = []
+    for item in items:
+        try:
+            results.append(function(item))
+        except ImageError as error:
+            results.append(error)
+    return results
+
+
 class Hashing(Job[str, bytes]):
     batch_size = 64
 
     def run(self, items: Sequence[str]) -> list[bytes | ImageError]:
-        results: list[bytes | ImageError] = []
-        for path in items:
-            try:
-                results.append(digest_of(path))
-            except ImageError as error:
-                results.append(error)
-        return results
+        return attempted(digest_of, items)
 
     def path(self, item: str) -> str:
         return item
@@ -46,7 +50,7 @@ class PictureJob(Job[Source, Result]):
         raise NotImplementedError
 
     def run(self, items: Sequence[Source]) -> list[Result | ImageError]:
-        loaded = [_try_loading(source) for source in items]
+        loaded = attempted(Source.load, items)
         pictures = [picture for picture in loaded if isinstance(picture, Picture)]
         sources = [source for source, picture in zip(items, loaded, strict=True) if isinstance(picture, Picture)]
         results = iter(self._naming_the_file(pictures, sources) if pictures else ())
@@ -64,10 +68,3 @@ class PictureJob(Job[Source, Result]):
 
     def path(self, item: Source) -> str:
         return item.path
-
-
-def _try_loading(source: Source) -> Picture | ImageError:
-    try:
-        return source.load()
-    except ImageError as error:
-        return error
