@@ -104,10 +104,11 @@ def test_a_hang_costs_one_file_and_never_blocks_the_cluster(cirec, cluster, inst
     cirec("add", photos)
     cluster.workers(nanny, one={}, two={})
     monkeypatch.setenv("CIREC_TIMEOUT", "2")
-    Image.new("RGB", (50, 50)).save(photos / "bad.png")
+    for side in (50, 60):
+        Image.new("RGB", (side, side)).save(photos / f"bad{side}.png")
     make_collection(photos, 3, start=4)
     if nanny:
-        assert "9 added, 12 unchanged, 1 skipped" in cirec("sync", "--scheduler", cluster.address).out
+        assert "9 added, 12 unchanged, 2 skipped" in cirec("sync", "--scheduler", cluster.address).out
     else:
         assert "no nanny" in cirec.error("sync", "--scheduler", cluster.address)
 

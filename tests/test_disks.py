@@ -104,3 +104,9 @@ def test_a_label_file_moves_with_the_index_and_its_photos(tmp_path):
         with Index.open(home / "db.sqlite") as index:
             index.add(photos)
             assert index.info().labels == {"fresh": 1, "warm": 1}
+
+
+def test_another_disk_with_a_few_of_the_same_photos_purges_nothing(index, photos):
+    photos.rename("first")
+    shutil.copytree("first/red", photos / "favourites")
+    assert (index.sync(prune=True).pruned, len(index)) == (0, 12)

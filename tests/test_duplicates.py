@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from cirec_cli import Index
 from cirec_cli.duplicates import candidates
 from cirec_cli.images.loader import load
-from cirec_cli.images.sketch import KEY_BYTES, sketch
+from cirec_cli.images.sketch import KEY_BYTES, sketch, turned
 
 
 def test_copies_are_grouped_best_first_and_links_are_not_copies(cirec, index, photos):
@@ -73,7 +73,8 @@ def test_screenshots_that_differ_in_a_number_stay_apart_even_if_their_thumbnails
         image.save(f"{name}.png")
         image.save(f"{name}-saved.jpg", quality=80)
         image.resize((640, 360), Image.Resampling.LANCZOS).save(f"thumbnail-{name}.png")
-    found = [names - {"thumbnail-a", "thumbnail-b"} for names in groups()]
+    image.resize((3200, 1800), Image.Resampling.LANCZOS).save("enlarged.jpg")
+    found = [names - {"thumbnail-a", "thumbnail-b", "enlarged"} for names in groups()]
     assert sorted(map(sorted, found)) == [["a", "a-saved"], ["b", "b-saved"]]
 
 
@@ -88,8 +89,7 @@ def test_many_copies_of_several_versions_are_one_group():
 def test_the_key_is_the_same_however_the_image_lies():
     pixels = load(picture(4)).pixels
     keys = [
-        np.frombuffer(sketch(np.ascontiguousarray(candidates.turned(pixels, turn)))[:KEY_BYTES], np.uint8)
-        for turn in range(8)
+        np.frombuffer(sketch(np.ascontiguousarray(turned(pixels, turn)))[:KEY_BYTES], np.uint8) for turn in range(8)
     ]
     assert np.ptp(keys, axis=0).max() <= 3
 

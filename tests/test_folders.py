@@ -237,3 +237,12 @@ def test_a_label_is_dropped_in_any_letter_case(index):
     index.label("photos/red/0.jpg", ["Gran", "sea"])
     index.label("photos/red/0.jpg", drop="gran")
     assert state(index)["photos/red/0.jpg"] == ("sea",)
+
+
+def test_a_hundred_copies_of_one_file_all_move(index, photos):
+    for number in range(100):
+        shutil.copy(photos / "red/0.jpg", photos / f"red/copy{number}.jpg")
+    index.sync()
+    index.label("photos/red/copy77.jpg", "mine")
+    assert (index.add(photos.rename("renamed")).moved, len(index)) == (112, 112)
+    assert state(index)["renamed/red/copy77.jpg"] == ("mine",)

@@ -128,8 +128,9 @@ def test_deep_samples_are_scaled(dtype, white, name):
         (lambda rgb: np.moveaxis(rgb * np.uint16(257), 2, 0), {"planarconfig": "separate"}),
         (lambda rgb: rgb[..., 1] * np.uint32(16843009), {"photometric": "minisblack", "bigtiff": True}),
         (lambda rgb: ~(rgb[..., 1] * np.uint16(257)), {"photometric": "miniswhite"}),
+        (lambda rgb: np.rot90(rgb[..., 1]), {"photometric": "minisblack", "extratags": [(274, "H", 1, 6)]}),
     ],
-    ids=["float", "highlights", "turned", "planes", "32 bits", "white is zero"],
+    ids=["float", "highlights", "turned", "planes", "32 bits", "white is zero", "turned grey"],
 )
 def test_deep_tiffs_of_every_layout(change, options):
     rgb = np.array(PHOTO).clip(max=254)
@@ -137,6 +138,18 @@ def test_deep_tiffs_of_every_layout(change, options):
     tifffile.imwrite("a.tif", change(rgb), **{"photometric": "rgb"} | options)
     expected = PHOTO.getchannel("G").convert("RGB") if "photometric" in options else PHOTO
     assert differ(load("a.tif", None).pixels, expected) < 4
+
+
+def test_a_tiff_that_no_library_reads_rightly_is_refused_quietly(capfd):
+    planes = np.moveaxis(np.float32(PHOTO) / 255, 2, 0)
+    tifffile.imwrite("planes.tif", planes, photometric="rgb", planarconfig="separate")
+    tifffile.imwrite("whole.tif", planes[0])
+    for length in (6, 5000):
+        Path(f"{length}.tif").write_bytes(Path("whole.tif").read_bytes()[:length])
+    for name in ("planes.tif", "6.tif", "5000.tif"):
+        with pytest.raises(ImageError, match="damaged, or in a variant"):
+            load(name)
+    assert not capfd.readouterr().err
 
 
 @pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])

@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from helpers import TINTS, picture, state
+from helpers import TINTS, make_collection, picture, state
 from PIL import Image
 
 from cirec_cli import CirecError, Index
@@ -82,3 +82,28 @@ def test_an_added_folder_whose_photos_have_all_moved_can_be_removed(index, photo
     index.add(photos.rename("renamed"))
     assert len(index.sync().skipped) == 1
     assert (index.remove("photos"), index.sync().skipped, len(index)) == (0, [], 12)
+
+
+def test_a_kept_copy_may_move_to_a_path_like_its_removed_duplicates(index, photos):
+    (photos / "old/trip").mkdir(parents=True)
+    copy = shutil.copy2(photos / "red/0.jpg", photos / "old/trip")
+    index.sync()
+    index.label("photos/red/0.jpg", "mine")
+    index.remove(copy)
+    os.unlink(copy)
+    os.renames(photos / "red/0.jpg", photos / "trip/0.jpg")
+    index.sync(prune=True)
+    assert state(index)["photos/trip/0.jpg"] == ("mine",)
+
+
+def test_a_photo_of_the_same_colours_is_not_taken_for_a_removed_one(index, photos):
+    index.remove((photos / "red").iterdir())
+    for number in range(4):
+        picture(80 + number, TINTS["red"]).save(photos / f"red/{number}.jpg")
+    assert index.sync().added == 4
+
+
+def test_a_link_into_an_added_folder_brings_nothing_back(index, photos, tmp_path):
+    index.remove("photos/red/0.jpg")
+    (make_collection(tmp_path / "more", 1, start=5) / "link").symlink_to(photos / "red")
+    assert (index.add("more").added, index.sync().unchanged, len(index)) == (3, 14, 14)

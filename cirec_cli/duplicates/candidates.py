@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cirec_cli.images.sketch import KEY_BYTES, KEY_REACH, THUMBNAIL_SIDE
+from cirec_cli.images.sketch import KEY_BYTES, KEY_REACH, THUMBNAIL_SIDE, TURNS, turned
 from cirec_cli.plugin.regions import Array
 from cirec_cli.progress import track
 from cirec_cli.threads import in_parallel
@@ -21,7 +21,6 @@ _BATCH = 20_000
 _PAIRS_AT_A_TIME = 500
 # Where a crop may lie along one side, as (start, length) in shares of the side.
 _SPANS = [(0.0, 1.0), (0.0, 0.9), (0.05, 0.9), (0.1, 0.9), (0.0, 0.8), (0.1, 0.8), (0.2, 0.8)]
-TURNS = 8
 
 
 class Candidate(NamedTuple):
@@ -31,11 +30,6 @@ class Candidate(NamedTuple):
     part: int
     turn: int
     window: tuple[float, float, float, float]
-
-
-def turned(image: Array, turn: int) -> Array:
-    """One of the 8 ways to lay an image down, by quarter turns and mirroring."""
-    return np.rot90(image[:, ::-1] if turn >= 4 else image, turn % 4)
 
 
 def candidates(sketches: Array) -> list[Candidate]:

@@ -1,5 +1,6 @@
 """The check on the pixels: lay one image on the other, and require that they agree everywhere."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -8,9 +9,10 @@ import cv2
 import numpy as np
 
 from cirec_cli.duplicates.aligning import LEAST_CORRELATION, alignments, in_pixels
-from cirec_cli.duplicates.candidates import Candidate, turned
+from cirec_cli.duplicates.candidates import Candidate
 from cirec_cli.errors import ImageError
 from cirec_cli.images.loader import WORKING_AREA
+from cirec_cli.images.sketch import turned
 from cirec_cli.images.sources import Source
 from cirec_cli.plugin.regions import Array
 from cirec_cli.workers.jobs import Job, attempted
@@ -18,6 +20,8 @@ from cirec_cli.workers.jobs import Job, attempted
 _USUAL_AREA = 4 * WORKING_AREA
 FINEST_AREA = 2560 * 1600
 """Images of one size and frame, such as two screenshots, are also compared at up to this many pixels."""
+DIFFERENT = math.inf
+"""The result for two images that only that comparison tells apart, so that a third may match both."""
 _LEAST_DETAIL = 0.4
 _BORDER = 5  # decoding at a reduced size can leave a last row of padding
 # Resampling and compression err most where contrast is strong, so a difference is measured against a slack.
@@ -53,7 +57,7 @@ def _compare(pair: Pair) -> float | None:
         if inside.any() and _agree(first, second, inside) and _share_detail(first, second, inside):
             is_one_frame = pair.is_one_size and np.allclose(mapping, np.eye(3), atol=0.01)
             if is_one_frame and pair.area > _USUAL_AREA and not _agree_in_full(pair, turn):
-                return None
+                return DIFFERENT
             return float(np.sqrt(np.mean(np.square(first - second)[inside])) / 255)
     return None
 

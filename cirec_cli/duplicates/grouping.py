@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cirec_cli.duplicates.candidates import Candidate, candidates
-from cirec_cli.duplicates.confirming import FINEST_AREA, Confirming, Pair
+from cirec_cli.duplicates.confirming import DIFFERENT, FINEST_AREA, Confirming, Pair
 from cirec_cli.errors import ImageError
 from cirec_cli.progress import counted, log, task
 from cirec_cli.store import Store
@@ -37,7 +37,7 @@ class Duplicate:
 
 
 class _Link(NamedTuple):
-    """Two contents that the pixels confirm as copies."""
+    """Two contents that the pixels confirm as copies, or as `DIFFERENT`."""
 
     larger: Image
     smaller: Image
@@ -103,12 +103,16 @@ def _join(contents: set[bytes], links: Sequence[_Link]) -> tuple[list[set[bytes]
 
     finest = {image.source.digest: min(_area(image), FINEST_AREA) for link in links for image in link[:2]}
     sets, closest = DisjointSet(sorted(contents | finest.keys())), dict[bytes, float]()
-    for link in sorted(links, key=lambda link: (-_area(link.smaller), -_area(link.larger), link.distance)):
+    rivals: dict[bytes, set[bytes]] = {digest: set() for digest in finest}
+    for link in sorted(links, key=lambda k: (k.distance != DIFFERENT, -_area(k.smaller), -_area(k.larger), k.distance)):
         first, second = link.larger.source.digest, link.smaller.source.digest
-        areas = finest[sets[first]], finest[sets[second]]  # of the largest image in each set
-        if min(areas) <= _area(link.smaller):
-            sets.merge(first, second)
-            finest[sets[first]] = max(areas)
+        one, other = sets[first], sets[second]  # each stands for its set in `finest` and `rivals`
+        if link.distance == DIFFERENT:
+            rivals[one].add(other)
+            rivals[other].add(one)
+        elif min(finest[one], finest[other]) <= _area(link.smaller) and all(sets[r] != other for r in rivals[one]):
+            sets.merge(one, other)
+            finest[sets[one]], rivals[sets[one]] = max(finest[one], finest[other]), rivals[one] | rivals[other]
         for digest in (first, second) if sets.connected(first, second) else ():
             closest[digest] = min(closest.get(digest, 1), link.distance)
     return sets.subsets(), closest

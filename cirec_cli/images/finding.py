@@ -34,10 +34,22 @@ class Listing:
 
 @dataclass(frozen=True)
 class Exclusions:
-    """Folders to leave out, and for some folders, patterns for what to leave out beneath them."""
+    """Folders to leave out, and for some folders, patterns for what to leave out beneath them.
+
+    The folders in `tops` have walks of their own, so links into them are not followed.
+    """
 
     folders: Collection[str] = ()
     patterns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    tops: Collection[str] = ()
+
+    def has_own_walk(self, link: str) -> bool:
+        target = os.path.realpath(link)
+        while target not in self.tops:
+            target, name = os.path.split(target)
+            if not name or name[0] == ".":
+                return False
+        return True
 
     def test_for(self, folder: str) -> Callable[[os.DirEntry[str]], bool] | None:
         """A pattern matches an entry's name, its path below the pattern's folder, or its whole path, in any case."""
@@ -115,14 +127,15 @@ def walk(top: str, exclusions: Exclusions, seen: set[tuple[int, int]]) -> Iterat
         listing = Listing(folders.pop() if folders else links.pop(0))
         try:
             status = os.stat(listing.folder)
-            if (status.st_dev, status.st_ino) not in seen:
+            is_link = os.path.islink(listing.folder)
+            if (status.st_dev, status.st_ino) not in seen and not (is_link and exclusions.has_own_walk(listing.folder)):
                 seen.add((status.st_dev, status.st_ino))
                 devices[listing.folder] = status.st_dev
                 listing.is_mount = devices.get(os.path.dirname(listing.folder), status.st_dev) != status.st_dev
                 inside = sorted(_fill(listing, exclusions), key=lambda entry: entry.name)
                 folders += [entry.path for entry in reversed(inside) if not entry.is_symlink()]
                 links += [entry.path for entry in inside if entry.is_symlink()]
-            elif os.path.islink(listing.folder):
+            elif is_link:
                 listing.problems.append(ImageError(listing.folder, "a link to a folder that is already listed"))
             else:
                 continue

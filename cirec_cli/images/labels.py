@@ -1,6 +1,5 @@
 """Labels, and the order of categories."""
 
-import os
 import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -32,4 +31,5 @@ def ordered(categories: Iterable[str]) -> list[str]:
 
 def clean(label: str) -> str:
     """A label as storable text, the same whichever way its accents were typed."""
-    return " ".join(unicodedata.normalize("NFC", os.fsencode(label).decode(errors="backslashreplace")).split())
+    text = label.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return " ".join(unicodedata.normalize("NFC", text).split())

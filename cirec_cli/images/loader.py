@@ -44,7 +44,8 @@ def load(image: ImageLike, area: int | None = WORKING_AREA) -> Picture:
     try:
         with _pillow_unlimited():
             if isinstance(image, str | os.PathLike):
-                return _from_file(name, area)
+                with open_regular(name) as file:
+                    return _from_file(file, area)
             return _displayed(image if isinstance(image, Image.Image) else _from_array(image), area)
     except Exception as error:  # decoders raise nearly every kind
         raise ImageError(name, reason(error), isinstance(error, FileNotFoundError | PermissionError)) from error
@@ -91,14 +92,14 @@ def _pillow_unlimited() -> Iterator[None]:
             Image.MAX_IMAGE_PIXELS = limit
 
 
-def _from_file(path: str, area: int | None) -> Picture:
-    with open_regular(path) as file:
-        start = file.read(formats.HEADER_BYTES)
+def _from_file(file: BinaryIO, area: int | None) -> Picture:
+    """Given a path, Pillow would map an uncompressed file into memory, and then get a turned TIFF wrong."""
+    start = file.read(formats.HEADER_BYTES)
     kind = formats.format_of(start)
     if not start:
         raise ValueError("the file is empty")
-    if formats.is_raw(path, kind):
-        return _from_raw(path, area)
+    if formats.is_raw(file.name, kind):
+        return _from_raw(file, area)
     if kind is None:
         raise ValueError("not an image in a format that CIREC reads")
     if kind == "HEIF":
@@ -106,11 +107,11 @@ def _from_file(path: str, area: int | None) -> Picture:
     if kind == "TIFF":
         from cirec_cli.images import tiff
 
-        header = tiff.Header(path)
+        header = tiff.Header(file)
         _check_size(header.pixels)
         if image := header.unusual():
             return _displayed(image, area)
-    with Image.open(path, formats=["AVIF", "HEIF"] if kind == "HEIF" else [kind]) as opened:
+    with Image.open(file, formats=["AVIF", "HEIF"] if kind == "HEIF" else [kind]) as opened:
         size = opened.size
         _check_size(size[0] * size[1])
         if area and kind == "JPEG" and size[0] * size[1] >= 4 * area:
@@ -131,12 +132,13 @@ def _register_heif() -> None:
     pillow_heif.register_heif_opener()
 
 
-def _from_raw(path: str, area: int | None) -> Picture:
+def _from_raw(file: BinaryIO, area: int | None) -> Picture:
     try:
         import rawpy
     except ImportError:
         raise ValueError(formats.NEEDS_RAW_EXTRA) from None
-    with open(path, "rb") as file, rawpy.imread(file) as raw:
+    file.seek(0)
+    with rawpy.imread(file) as raw:
         _check_size(raw.sizes.width * raw.sizes.height)
         size = (raw.sizes.height, raw.sizes.width) if raw.sizes.flip & 4 else (raw.sizes.width, raw.sizes.height)
         halve = area is not None and size[0] * size[1] >= 4 * area

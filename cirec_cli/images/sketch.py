@@ -16,6 +16,8 @@ KEY_BYTES, THUMBNAIL_SIDE = 64, 12
 SKETCH_BYTES = KEY_BYTES + THUMBNAIL_SIDE**2
 KEY_REACH = 85
 """The keys of an image and its copy are nearer than this."""
+TURNS = 8
+_SAME_THUMBNAIL = 1.5  # grey levels, as a root mean square
 _SIDE = 48
 _CHROMA_REACH = 32  # Cr and Cb further than this from grey count as the extreme
 _EDGE_BINS = 10
@@ -36,8 +38,17 @@ def sketch(image: Pixels) -> bytes:
 
 
 def resemble(first: bytes, second: bytes) -> bool:
-    """Whether two sketches, or their keys, may be of one photo."""
-    return math.dist(first[:KEY_BYTES], second[:KEY_BYTES]) < KEY_REACH
+    """Whether two sketches are of one picture, at most saved again, resized or turned."""
+    one, other = (
+        np.frombuffer(each, np.uint8, offset=KEY_BYTES).reshape(-1, THUMBNAIL_SIDE) for each in (first, second)
+    )
+    apart = min(np.mean(np.square(one.astype(int) - turned(other, turn))) ** 0.5 for turn in range(TURNS))
+    return bool(apart < _SAME_THUMBNAIL) and math.dist(first[:KEY_BYTES], second[:KEY_BYTES]) < KEY_REACH
+
+
+def turned(image: Array, turn: int) -> Array:
+    """One of the 8 ways to lay an image down, by quarter turns and mirroring."""
+    return np.rot90(image[:, ::-1] if turn >= 4 else image, turn % 4)
 
 
 def _tents(positions: Array, count: int) -> Array:

@@ -52,9 +52,9 @@ def _take_in(store: Store, workers: Workers, look: Callable[[Scan], None], prune
         method = current_method(store.models.default())
         scan = Scan(store)
         look(scan)
-        pruning.note_unplugged(store)
-        if scan.pending.count():
-            _Intake(store, scan, workers).run(method)
+        with pruning.watching_disks(store):
+            if scan.pending.count():
+                _Intake(store, scan, workers).run(method)
         if prune:  # only now have moved files been found
             scan.changes.pruned = prune(store)
         try:

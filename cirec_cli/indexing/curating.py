@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from cirec_cli.errors import CirecError
 from cirec_cli.images.labels import Labelling, clean
-from cirec_cli.images.sketch import KEY_BYTES
 from cirec_cli.indexing.selecting import Paths, ids_at, select
 from cirec_cli.store import Store
 from cirec_cli.store.labels import BY_HAND
@@ -26,8 +25,7 @@ def remove(store: Store, paths: Paths) -> int:
             else:
                 for image in store.images.get(ids).values():
                     # Removing a file that is gone is tidying up, so it may come in again at a new place.
-                    key = store.sketches.get(image.id)[:KEY_BYTES]
-                    store.removals.add(image.source, key, follows=os.path.lexists(image.path))
+                    store.removals.add(image.source, store.sketches.get(image.id), follows=os.path.lexists(image.path))
         doomed = sorted({number for ids in selected.values() for number in ids})
         store.delete(doomed)
     return len(doomed)
@@ -35,10 +33,10 @@ def remove(store: Store, paths: Paths) -> int:
 
 def _means_the_folder(store: Store, path: str, ids: Sequence[int]) -> bool:
     """Not for a file; nor for a sub-folder whose images are all gone, where the next photos are still wanted."""
-    if any(root.path == path for root in store.folders.watched()):
+    if any(root.path == path and root.turn for root in store.folders.roots_around(path)):
         return True
     is_file = store.images.get(ids[:1])[ids[0]].path == path
-    return not is_file and not {image.id for image in store.images.away()}.issuperset(ids)
+    return not is_file and store.images.any_present(store.folders.within(path))
 
 
 def label(store: Store, paths: Paths, labels: Sequence[str] | None, add: Sequence[str], drop: Sequence[str]) -> int:

@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, partial
 
 from cirec_cli.images import finding
@@ -12,22 +13,38 @@ from cirec_cli.store.images import Image
 from cirec_cli.store.labels import BY_HAND
 
 
-def note_unplugged(store: Store) -> None:
-    """Mark the images of a folder that has lost them all. They are spared even when another disk takes its place."""
-    if store.images.any_away_alone():
-        with store.db.transaction():
-            for top in store.folders.disks():
-                store.images.unplug_if_deserted(store.folders.within(top))
+@contextmanager
+def watching_disks(store: Store) -> Iterator[None]:
+    """For the time in which files are taken in. A folder that has lost every image may be an unplugged disk.
+
+    Its images are marked, so that they are spared even with another disk in its place, until most of them are back.
+    """
+    _mark_unplugged(store)
+    before = store.images.count_by_disk()
+    yield
+    with store.db.transaction():
+        for disk, left in store.images.count_by_disk().items():
+            if 2 * left < before[disk]:
+                store.images.plug_in(disk)
+        _mark_unplugged(store)
+
+
+def _mark_unplugged(store: Store) -> None:
+    with store.db.transaction():
+        for top in store.folders.disks() if store.images.any_away_alone() else ():
+            if not store.images.any_present(folders := store.folders.within(top)):
+                store.images.unplug(folders)
 
 
 def prune(store: Store) -> int:
     """Delete the images that are away, except those that may come back. Returns how many."""
     disks, looks_unplugged = store.folders.disks(), cache(partial(_looks_unplugged, store))
+    home = cache(lambda folder: next((top for top in disks if finding.is_within(folder, top)), folder))
     doomed, spared = [], Counter[str]()
     for image in store.images.away():
         folder = os.path.dirname(image.path)
         if image.disk is not None:
-            spared[next((top for top in disks if finding.is_within(folder, top)), folder)] += 1
+            spared[home(folder)] += 1
         elif doubt := looks_unplugged(folder) or _unreadable(store, image):
             spared[doubt] += 1
         else:

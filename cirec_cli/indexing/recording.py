@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 
 from cirec_cli.errors import ImageError
 from cirec_cli.images import finding
@@ -32,20 +31,21 @@ class Recorder:
 
     def recognise(self, file: File) -> bool:
         """Deal with a file whose content the index knows. False if it has to be decoded."""
-        twins = self._store.images.with_digest(file.source.digest)
-        if here := next((twin for twin in twins if twin.path == file.source.path), None):
-            self._repoint(here, file)
-            self._changes.returned += here.away
-            self._changes.unchanged += not here.away
-            return True
-        # The file that moved is most likely away, and of the same name.
-        twins.sort(key=lambda twin: (not twin.away, -finding.shared_ending(twin.path, file.source.path)))
-        if alias := next((twin for twin in twins[:_TWINS_CHECKED] if _is_same_file(twin.path, file.source.path)), None):
-            if finding.canonical(file.source.path) == file.source.path:  # a real path wins over one through a link
+        store, source = self._store, file.source
+        for image in store.images.at(file.folder, file.name):
+            if image.source.digest == source.digest:
+                self._repoint(image, file)
+                self._changes.returned += image.away
+                self._changes.unchanged += not image.away
+                return True
+        twins = store.images.likely_twins(source.digest, file.name, _TWINS_CHECKED)
+        if alias := next((twin for twin in twins if _is_same_file(twin.path, source.path)), None):
+            if finding.canonical(source.path) == source.path:  # a real path wins over one through a link
                 self._repoint(alias, file)
             self._changes.unchanged += 1
             return True
-        origin = self._origin(file, twins[:_TWINS_CHECKED])
+        moved = self._moved(file, twins)
+        origin = self._removed(file, moved, is_indexed=bool(twins)) or moved
         if isinstance(origin, Removal):
             self._leave_out(file, origin)
         elif origin:
@@ -53,26 +53,29 @@ class Recorder:
             self._changes.moved += 1
         return origin is not None or (bool(twins) and self._copy(file, twins[0]))
 
-    def _origin(self, file: File, twins: Sequence[Image]) -> Image | Removal | None:
-        """What this very file was before: an image or a removed file of its content that is no longer in its place."""
+    def _moved(self, file: File, twins: Sequence[Image]) -> Image | None:
+        """The image that this file was. Of several that have left their places, the one with the most alike path."""
         gone = [twin for twin in twins if not twin.source.is_intact()]
         labellings = self._store.labels.of([twin.id for twin in gone]) if len(gone) > 1 else {}
         by_hand = {number for number, labelling in labellings.items() if labelling.source == BY_HAND}
-        removals = [] if file.source.path in self._scan.named else self._store.removals.with_digest(file.source.digest)
+        return max(gone, key=lambda i: (finding.shared_ending(i.path, file.source.path), i.id in by_hand), default=None)
 
-        def fits(removal: Removal) -> bool:
-            # Where the content is also indexed, only an unchanged time stamp says that this is the removed file.
-            same_time = removal.source.modified == file.source.modified
-            if removal.source.path == file.source.path:
-                return same_time or not gone
-            return removal.follows and (same_time or not twins) and not removal.source.is_intact()
-
-        def likelihood(each: Image | Removal) -> tuple[int, bool, bool]:
-            indexed = isinstance(each, Image)
-            return finding.shared_ending(each.source.path, file.source.path), indexed, indexed and each.id in by_hand
-
-        origins: list[Image | Removal] = [*gone, *filter(fits, removals)]
-        return max(origins, key=likelihood, default=None)
+    def _removed(self, file: File, moved: Image | None, is_indexed: bool) -> Removal | None:
+        """The removed file that this one is. In doubt it is the image that has `moved`, which has more to lose."""
+        removals, source = self._store.removals, file.source
+        if source.path in self._scan.named:
+            return None
+        fitting = [each for each in removals.at(file.folder, file.name) if each.source.digest == source.digest]
+        fitting += [
+            each
+            for each in removals.with_digest(source.digest, _TWINS_CHECKED)
+            # Where the content is also indexed, only an unchanged time stamp says that this is no new copy.
+            if each.follows and (each.source.modified == source.modified or not is_indexed)
+            if not each.source.is_intact()
+        ]
+        if moved:
+            fitting = [each for each in fitting if _has_moved_alike(moved.path, each.source.path, source.path)]
+        return max(fitting, key=lambda each: finding.shared_ending(each.source.path, source.path), default=None)
 
     def _copy(self, file: File, twin: Image) -> bool:
         store = self._store
@@ -100,7 +103,7 @@ class Recorder:
             self._changes.updated += 1
         else:
             for removal in store.removals.at(file.folder, file.name):
-                if resemble(removal.key, found.sketch):
+                if resemble(removal.sketch, found.sketch):
                     self._leave_out(file, removal)
                     return
             image = store.images.insert(file.folder, file.source, found.width, found.height)
@@ -116,17 +119,13 @@ class Recorder:
 
     def _leave_out(self, file: File, removal: Removal) -> None:
         self._store.removals.drop(removal)
-        self._store.removals.add(file.source, removal.key, follows=True)
+        self._store.removals.add(file.source, removal.sketch, follows=True)
         self._displace(self._store.images.at(file.folder, file.name))
         self._changes.left_out += 1
 
     def _repoint(self, image: Image, file: File) -> None:
         store = self._store
         self._displace(other for other in store.images.at(file.folder, file.name) if other.id != image.id)
-        if image.disk is not None:
-            home = next((top for top in self._disks if finding.is_within(image.path, top)), None)
-            if home and finding.is_within(file.source.path, home):
-                store.images.plug_in(image.disk)
         store.images.update(image.id, file.folder, file.source, image.width, image.height)
         self._scan.missing.discard(image.id)
         if file.labelling and file.labelling.labels:
@@ -140,11 +139,14 @@ class Recorder:
         self._store.images.mark_away(ids)
         self._scan.missing.update(ids)
 
-    @cached_property
-    def _disks(self) -> list[str]:
-        return self._store.folders.disks()
-
 
 def _is_same_file(first: str, second: str) -> bool:
     """Whether two paths differ only by links to folders."""
     return os.path.basename(first) == os.path.basename(second) and finding.canonical(first) == finding.canonical(second)
+
+
+def _has_moved_alike(path: str, before: str, after: str) -> bool:
+    """Whether there is a file where `path` would be, had it been in the folder whose move took `before` to `after`."""
+    kept = finding.shared_ending(before, after)
+    old, new = (os.sep.join(each.split(os.sep)[: -kept or None]) for each in (before, after))
+    return path != before and finding.is_within(path, old) and finding.stamp(new + path[len(old) :]) is not None

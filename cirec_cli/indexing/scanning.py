@@ -77,7 +77,7 @@ class Scan:
     def _walk(self, roots: Sequence[Root], refresh: bool) -> Iterator[int]:
         store = self._store
         patterns = {root.path: root.exclude for root in store.folders.roots().values() if root.exclude}
-        exclusions = Exclusions(store.removals.folders(), patterns)
+        exclusions = Exclusions(store.removals.folders(), patterns, {root.path for root in store.folders.watched()})
         for root in roots:
             # The folder given to `add` is no label. For `sync`, one that lies in another added folder is.
             top = (
@@ -136,7 +136,7 @@ class Scan:
     def _unvisited(self, tops: Sequence[str | None]) -> Iterator[int]:
         """Indexed folders that no walk reached: gone, unreadable, excluded, or added file by file."""
         for top in tops:
-            for folder in self._store.folders.within(top).keys() - self._compared:
+            for folder in sorted(set(self._store.folders.within(top)) - self._compared):
                 self._compared.add(folder)
                 known = self._store.images.listing(folder)
                 self._queue(folder, self._compare(folder, {}, known), known, lambda name: None)

@@ -16,11 +16,12 @@ def ids_at(store: Store, paths: Paths) -> list[int]:
 
 def select(store: Store, paths: Paths) -> dict[str, list[int]]:
     """The images at or beneath each path, which need not exist any more. Only an added folder may have none."""
-    found, added = {}, [root.path for root in store.folders.watched()]
+    found, added = {}, {root.path for root in store.folders.watched()}
+    roots = {root.path for root in store.folders.roots().values()}
     for given in paths:
         # The index knows a linked folder by its real path if it was added, and by the link's if it was walked into.
         for path in dict.fromkeys(
-            [os.path.abspath(os.path.expanduser(given)), finding.canonical(given), _through_root(store, given)]
+            [os.path.abspath(os.path.expanduser(given)), finding.canonical(given), _through_root(roots, given)]
         ):
             parent = store.folders.find(os.path.dirname(path))
             here = store.images.at(parent, os.path.basename(path)) if parent else []
@@ -35,10 +36,10 @@ def select(store: Store, paths: Paths) -> dict[str, list[int]]:
     return found
 
 
-def _through_root(store: Store, given: str | os.PathLike[str]) -> str:
+def _through_root(roots: set[str], given: str | os.PathLike[str]) -> str:
     """The path with links resolved only as far as the first folder that was added."""
-    top, below, roots = os.path.abspath(os.path.expanduser(given)), list[str](), store.folders.roots().values()
-    while not any(root.path == os.path.realpath(top) for root in roots) and os.path.basename(top):
+    top, below = os.path.abspath(os.path.expanduser(given)), list[str]()
+    while os.path.realpath(top) not in roots and os.path.basename(top):
         top, name = os.path.split(top)
         below.insert(0, name)
     return os.path.join(os.path.realpath(top), *below)

@@ -1,5 +1,6 @@
 """Roots and folders: between absolute paths and what is stored."""
 
+import bisect
 import json
 import os
 from collections.abc import Iterator, Sequence
@@ -26,10 +27,11 @@ class Folders:
         self._roots: dict[int, Root] | None = None
         self._at: dict[str, list[int]] = {}
         self._paths: dict[int, str] = {}
+        self._tree: list[tuple[str, int]] | None = None
 
     def forget(self) -> None:
         """Drop what is remembered, since another process or a rollback may have changed it."""
-        self._roots, self._at, self._paths = None, {}, {}
+        self._roots, self._at, self._paths, self._tree = None, {}, {}, None
 
     def roots(self) -> dict[int, Root]:
         if self._roots is None:
@@ -140,6 +142,8 @@ class Folders:
         if number is None:
             root = next(self.roots_around(folder), None) or self.root_at(folder)
             number = self._db.run("INSERT INTO folders (root, path) VALUES (?, ?)", root.id, _below(root, folder))
+            if self._tree is not None:
+                bisect.insort(self._tree, (os.path.join(folder, ""), number))
         return number
 
     def path(self, folder: int) -> str:
@@ -157,10 +161,15 @@ class Folders:
             self.forget()
         return os.path.normpath(os.path.join(self.roots()[root].path, os.fsdecode(below)))
 
-    def within(self, top: str | None) -> dict[int, str]:
+    def within(self, top: str | None) -> list[int]:
         """The folders at or beneath `top`, or all of them."""
-        paths = {n: self._joined(root, below) for n, root, below in self._db.all("SELECT id, root, path FROM folders")}
-        return {number: path for number, path in paths.items() if top is None or is_within(path, top)}
+        if self._tree is None:
+            rows = self._db.all("SELECT id, root, path FROM folders")
+            self._tree = sorted((os.path.join(self._joined(root, below), ""), number) for number, root, below in rows)
+        prefix = os.path.join(top, "") if top else ""
+        start = bisect.bisect_left(self._tree, (prefix,))
+        end = bisect.bisect_right(self._tree, prefix, start, key=lambda entry: entry[0][: len(prefix)])
+        return [number for _, number in self._tree[start:end]]
 
 
 def _below(root: Root, folder: str) -> bytes:

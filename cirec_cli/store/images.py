@@ -14,6 +14,7 @@ from cirec_cli.store.folders import Folders
 from cirec_cli.store.ids import from_text
 
 _COLUMNS = "id, folder, name, digest, size, modified, width, height, away, disk, split"
+_INSIDE = "folder IN (SELECT value FROM json_each(?))"
 _PAGE = 10_000
 
 
@@ -58,7 +59,7 @@ class Images:
 
     def ids(self, folders: Iterable[int] | None = None) -> Array:
         """Of all images, or of those in these folders; rising."""
-        where = "" if folders is None else "WHERE folder IN (SELECT value FROM json_each(?))"
+        where = "" if folders is None else f"WHERE {_INSIDE}"
         values = [] if folders is None else [json.dumps(list(folders))]
         return np.sort(from_text(self._db.value(f"SELECT group_concat(id) FROM images {where}", *values)))
 
@@ -81,6 +82,15 @@ class Images:
 
     def with_digest(self, digest: bytes) -> list[Image]:
         return self._select("digest = ?", digest)
+
+    def likely_twins(self, digest: bytes, name: str, most: int) -> list[Image]:
+        """The images of this content. Of very many, only some: most likely to have moved here is one that is away."""
+        twins = self._select("digest = ? LIMIT ?", digest, most)
+        if len(twins) == most:
+            named = "digest = ? AND name = ? LIMIT ?", digest, os.fsencode(name), most
+            twins += self._select(*named) + self._select(f"away AND {named[0]}", *named[1:])
+            twins += self._select("away AND digest = ? LIMIT ?", digest, most)
+        return list({twin.id: twin for twin in twins}.values())
 
     def at(self, folder: int, name: str) -> list[Image]:
         """The image at this place, followed by any that were here and are away."""
@@ -117,12 +127,18 @@ class Images:
     def any_away_alone(self) -> bool:
         return self._db.value("SELECT 1 FROM images WHERE away AND disk IS NULL LIMIT 1") is not None
 
-    def unplug_if_deserted(self, folders: Iterable[int]) -> None:
-        """If these folders have no image left, those that have no `disk` yet share a new one."""
-        inside, listed = "folder IN (SELECT value FROM json_each(?1))", json.dumps(list(folders))
-        if not self._db.value(f"SELECT 1 FROM images WHERE {inside} AND NOT away LIMIT 1", listed):
-            new = self._db.value("SELECT coalesce(max(disk), 0) + 1 FROM images WHERE away")
-            self._db.run(f"UPDATE images SET disk = ?2 WHERE {inside} AND disk IS NULL", listed, new)
+    def any_present(self, folders: Iterable[int]) -> bool:
+        return bool(
+            self._db.value(f"SELECT 1 FROM images WHERE {_INSIDE} AND NOT away LIMIT 1", json.dumps(list(folders)))
+        )
+
+    def unplug(self, folders: Iterable[int]) -> None:
+        """The images in these folders that have no `disk` yet share a new one."""
+        new = self._db.value("SELECT coalesce(max(disk), 0) + 1 FROM images WHERE away")
+        self._db.run(f"UPDATE images SET disk = ? WHERE {_INSIDE} AND disk IS NULL", new, json.dumps(list(folders)))
+
+    def count_by_disk(self) -> dict[int, int]:
+        return dict(self._db.all("SELECT disk, count(*) FROM images WHERE away AND disk IS NOT NULL GROUP BY disk"))
 
     def plug_in(self, disk: int) -> None:
         self._db.run("UPDATE images SET disk = NULL WHERE away AND disk = ?", disk)

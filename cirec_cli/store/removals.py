@@ -10,11 +10,11 @@ from cirec_cli.store.folders import Folders
 
 
 class Removal(NamedTuple):
-    """A removed file. `key` is its sketch's. With `follows`, it stays out when it moves."""
+    """A removed file. With `follows`, it stays out when it moves."""
 
     id: int
     source: Source
-    key: bytes
+    sketch: bytes
     follows: bool
 
 
@@ -33,23 +33,24 @@ class Removals:
     def at(self, folder: int, name: str) -> list[Removal]:
         return self._select("folder = ? AND name = ?", folder, os.fsencode(name))
 
-    def with_digest(self, digest: bytes) -> list[Removal]:
-        return self._select("digest = ?", digest)
+    def with_digest(self, digest: bytes, most: int) -> list[Removal]:
+        """Those that have been in their place longest."""
+        return self._select("digest = ? ORDER BY id LIMIT ?", digest, most)
 
     def _select(self, where: str, *values: object) -> list[Removal]:
         return [
-            Removal(number, Source(self._folders.file(folder, name), digest, size, modified), key, bool(follows))
-            for number, folder, name, digest, size, modified, key, follows in self._db.all(
-                f"SELECT id, folder, name, digest, size, modified, key, follows FROM removed WHERE {where}", *values
+            Removal(number, Source(self._folders.file(folder, name), digest, size, modified), sketch, bool(follows))
+            for number, folder, name, digest, size, modified, sketch, follows in self._db.all(
+                f"SELECT id, folder, name, digest, size, modified, sketch, follows FROM removed WHERE {where}", *values
             )
         ]
 
-    def add(self, source: Source, key: bytes, follows: bool) -> None:
+    def add(self, source: Source, sketch: bytes, follows: bool) -> None:
         parent, name = os.path.split(source.path)
         self._db.run(
-            "INSERT INTO removed (folder, name, digest, size, modified, key, follows) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO removed (folder, name, digest, size, modified, sketch, follows) VALUES (?, ?, ?, ?, ?, ?, ?)",
             *(self._folders.ensure(parent), os.fsencode(name), source.digest, source.size, source.modified),
-            *(key, follows),
+            *(sketch, follows),
         )
 
     def drop(self, removal: Removal) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import pickle
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any
@@ -67,12 +68,12 @@ class ClusterBackend:
     def submit(self, function: Callable[..., Any], *arguments: object) -> Any:
         try:
             # As one opaque value, or Dask would search the arguments for tasks of its own.
-            return self._client.submit(_named, pickle.dumps((function, arguments)), pure=False)
+            key = f"cirec-{os.urandom(12).hex()}"
+            return self._client.submit(_named, key.encode(), pickle.dumps((function, arguments)), key=key)
         except Exception as error:  # its error for a closed client has no class of its own
             raise self._lost() from error
 
     def result(self, ticket: Any, timeout: float) -> Any:
-        was_running_on: list[str] = []
         while True:
             try:
                 worker, results = ticket.result(timeout)
@@ -80,13 +81,9 @@ class ClusterBackend:
             except self._dask.KilledWorker as error:  # Dask has already tried the task on other workers
                 raise WorkerLost from error
             except TimeoutError:
-                # Waiting for a busy cluster is not a hang. Running through a whole further timeout is.
                 self._threads()
-                running_on = list(self._client.call_stack([ticket]))
-                if running_on and running_on == was_running_on:
-                    self._restart(running_on, ticket)
+                if self._restart_the_stuck(ticket, timeout):  # waiting for a busy cluster is not a hang
                     raise
-                was_running_on = running_on
             except (CancelledError, OSError) as error:
                 raise self._lost() from error
         for result in results or ():
@@ -94,17 +91,23 @@ class ClusterBackend:
                 raise CirecError(f"{worker}: {_unseen(result.path)}")
         return results
 
-    def _restart(self, stuck: list[str], ticket: Any) -> None:
-        """Nothing else frees a stuck thread, and a few bad files would take every thread that the cluster has."""
-        ticket.cancel()  # or Dask would hand the task to the next worker
+    def _restart_the_stuck(self, ticket: Any, timeout: float) -> bool:
+        """Nothing else frees a thread, and a few bad files would take them all. Says whether this task was stuck."""
+        overdue = self._client.run(_overdue, timeout, on_error="ignore")
         workers = self._client.scheduler_info(n_workers=-1)["workers"]
-        for address in workers.keys() & stuck:
+        stuck = [address for address, keys in overdue.items() if keys and address in workers]
+        for address in stuck:
             if not workers[address]["nanny"]:
                 raise CirecError(
                     f"{_worker(workers[address]['name'], address)} is stuck on a file, and has no nanny to restart it. "
                     "Start it again without --no-nanny, and run the command again."
                 )
-        self._client.restart_workers(stuck, raise_for_error=False)
+        is_stuck = any(ticket.key.encode() in overdue[address] for address in stuck)
+        if is_stuck:
+            ticket.cancel()  # or Dask would hand the task to the next worker
+        if stuck:
+            self._client.restart_workers(stuck, raise_for_error=False)
+        return is_stuck
 
     def abandon(self, tickets: Sequence[Any]) -> None:
         for ticket in tickets:
@@ -142,13 +145,24 @@ def _verify(version: str, needs: bytes, path: str) -> str | None:
     return None if os.access(path, os.R_OK) else _unseen(path)
 
 
-def _named(call: bytes) -> tuple[str, Any]:
+_started: dict[bytes, float] = {}
+"""On a worker: since when each task has been running, even one that nobody waits for any more."""
+
+
+def _overdue(seconds: float) -> list[bytes]:
+    return [key for key, start in _started.copy().items() if time.monotonic() - start > seconds]
+
+
+def _named(key: bytes, call: bytes) -> tuple[str, Any]:
     """Runs on a worker, and says which."""
     import distributed
 
     here = distributed.get_worker()
     function, arguments = pickle.loads(call)
+    _started[key] = time.monotonic()
     try:
         return _worker(here.name, here.address), function(*arguments)
     except CirecError as error:
         raise CirecError(f"{_worker(here.name, here.address)}: {error}") from None
+    finally:
+        _started.pop(key, None)

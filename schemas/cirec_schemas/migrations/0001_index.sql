@@ -41,8 +41,8 @@ CREATE TABLE images (
     split    TEXT
 );
 CREATE INDEX images_by_place ON images (folder, name);
-CREATE INDEX images_by_digest ON images (digest);
-CREATE INDEX images_away ON images (folder) WHERE away;
+CREATE INDEX images_by_digest ON images (digest, name);
+CREATE INDEX images_away ON images (digest, name) WHERE away;
 
 CREATE TABLE labels (
     image     INTEGER NOT NULL REFERENCES images ON DELETE CASCADE,
@@ -68,7 +68,7 @@ CREATE TABLE removed (
     digest   BLOB NOT NULL,
     size     INTEGER NOT NULL,
     modified INTEGER NOT NULL,
-    key      BLOB NOT NULL,              -- of its sketch, to tell the file when edited from another photo of its name
+    sketch   BLOB NOT NULL,              -- to tell the file when edited from another photo of its name
     follows  INTEGER NOT NULL            -- whether it stays out when it moves; not if it was already missing
 );
 CREATE INDEX removed_by_place ON removed (folder, name);
