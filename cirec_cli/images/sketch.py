@@ -24,10 +24,10 @@ _EDGE_BINS = 10
 
 
 def sketch(image: Pixels) -> bytes:
-    halved = cv2.resize(image, (4 * _SIDE, 4 * _SIDE), interpolation=cv2.INTER_NEAREST_EXACT)
-    for side in (2 * _SIDE, _SIDE):  # OpenCV halves several times faster than it shrinks by any other ratio
-        halved = cv2.resize(halved, (side, side), interpolation=cv2.INTER_AREA)
-    colours: Array = cv2.cvtColor(halved, cv2.COLOR_RGB2YCrCb).reshape(-1, 3)
+    small = cv2.resize(image, (4 * _SIDE, 4 * _SIDE))
+    for side in (2 * _SIDE, _SIDE):  # OpenCV halves several times faster than it averages by any other ratio
+        small = cv2.resize(small, (side, side), interpolation=cv2.INTER_AREA)
+    colours: Array = cv2.cvtColor(small, cv2.COLOR_RGB2YCrCb).reshape(-1, 3)
     luma, red, blue = (table.take(plane, axis=0) for table, plane in zip(_memberships(), colours.T, strict=True))
     weights, grey = _centre_weights(), colours[:, 0].reshape(_SIDE, _SIDE).copy()
     by_colour = (luma * weights[:, None]).T @ (red * blue)
