@@ -42,6 +42,11 @@ def benchmarks(data):
         yield importlib.import_module
 
 
+@pytest.fixture(scope="session")
+def protocols(benchmarks):
+    return benchmarks("protocols")
+
+
 class Cli:
     """Runs the installed command in a new process."""
 

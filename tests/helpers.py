@@ -63,17 +63,6 @@ def method_file(name="mine", descriptor="custom", words=4):
     return path
 
 
-def corel_precision(index, corel, **options):
-    """Precision at 10 through `search`, with classes worked out from file names."""
-    same = [
-        int(hit.path.stem) // 100 == number // 100
-        for number in range(1000)
-        for hit in index.search(corel / f"{number}.jpg", **options)
-    ]
-    assert len(same) == 10_000
-    return np.mean(same)
-
-
 def validate(document, schema, part=None):
     whole = json.loads((Path(cirec_schemas.__file__).parent / f"{schema}.schema.json").read_text())
     jsonschema.Draft202012Validator.check_schema(whole)

@@ -2,7 +2,7 @@
 
 import shutil
 
-from helpers import corel_precision, method_file
+from helpers import method_file
 
 from cirec_cli import Index
 
@@ -24,26 +24,17 @@ def test_a_part_of_corel_is_not_taken_for_it(data, tmp_path):
         assert index.info().labels == {}
 
 
-def add_in_batches(index, corel):
-    index.add([corel / f"{number}.jpg" for number in range(400, 405)])
-    for first in range(0, 1000, 100):
-        index.add([corel / f"{number}.jpg" for number in range(first, first + 100)])
-    assert len(index) == 1000
-
-
-def test_grid_precision_at_once_and_in_batches(corel_grid, data):
+def test_grid_precision_at_once_and_in_batches(corel_grid, protocols, tmp_path):
     with Index.open(corel_grid) as index:
-        at_once = corel_precision(index, data / "corel")
-    with Index.create("db.sqlite", method="grid") as index:
-        add_in_batches(index, data / "corel")
-        in_batches = corel_precision(index, data / "corel")
-    print(f"grid: {at_once:.4f} at once, {in_batches:.4f} in batches")
+        at_once = protocols.corel_precision(index)
+    in_batches = protocols.in_batches(tmp_path, "grid")
     assert at_once >= 0.775
     assert abs(in_batches - at_once) <= 0.015
 
 
 def test_the_papers_methods_reach_their_figures(corel_grid):
     with Index.open(shutil.copy(corel_grid, "db.sqlite")) as index:
+        index.train("salient")  # so that both experiments find its signatures
         experiments = index.experiments()
         at_10 = experiments.precision(["salient", "color-correlogram", "mpeg7"]).where(label=None, top=10)
         at_10 += experiments.precision("cirec-2007", include_query=True).where(label=None, top=10)

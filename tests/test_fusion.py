@@ -161,11 +161,6 @@ def test_a_users_method_can_mix_the_pieces(photos):
         assert index.search(photos / "green/0.jpg")[0].label == "green"
 
 
-@pytest.fixture(scope="module")
-def protocols(benchmarks):
-    return benchmarks("protocols")
-
-
 def test_accuracy_on_corel(corel_fusion, protocols, tmp_path):
     with Index.open(shutil.copy(corel_fusion, "db.sqlite")) as index:
         experiments = index.experiments()

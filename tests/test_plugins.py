@@ -161,3 +161,13 @@ def test_the_references_examples_work_as_written(cirec, install, photos):
     # Under `fusion` the stored signatures are int8, whose products would overflow.
     words = ["--method", "fusion", "--classifier", "centroid", "--distortion", "speckle=0.01"]
     assert [row["value"] for row in cirec.rows("experiment", "robustness", *words)] == [1, 1]
+
+
+def test_a_descriptor_may_limit_its_workers_unless_jobs_are_given(cirec, install, photos):
+    source = descriptor_plugin("open('workers', 'a').write(f'{os.getpid()} '); time.sleep(0.1); return means")
+    install("custom", source.replace("    def describe(", "    def most_workers(self): return 1\n    def describe("))
+    cirec("init", "--method", method_file())
+    for words, expected in [(["add", photos], 1), (["train", "--jobs", "2"], 2)]:
+        Path("workers").write_text("")
+        cirec(*words)
+        assert len(set(Path("workers").read_text().split())) == expected

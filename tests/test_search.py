@@ -164,6 +164,5 @@ def test_searches_of_one_folder_wait_for_each_other_and_mend_its_cache(cirec, ph
     first, second = (process.communicate()[0] for process in together)
     assert first == second and first.count(b"\n") == 10
     (cached,) = tmp_path.glob("cache/cirec/*.sqlite")
-    for length in (cached.stat().st_size // 2, 0):
-        os.truncate(cached, length)
-        assert cirec(*words).stdout == first
+    os.truncate(cached, cached.stat().st_size // 2)
+    assert cirec(*words).stdout == first

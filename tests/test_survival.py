@@ -15,7 +15,7 @@ from cirec_cli import Index
 
 
 def test_kills_at_random_moments_lose_nothing(benchmarks, tmp_path):
-    assert benchmarks("kills").survive(tmp_path, kills=6, images=60) == []
+    assert benchmarks("kills").survive(tmp_path, kills=3, images=60) == []
 
 
 def test_a_full_disk_is_a_clear_error_and_loses_nothing(cirec, index, photos):

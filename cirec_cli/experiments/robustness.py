@@ -140,6 +140,9 @@ class _SigningDistorted(PictureJob[tuple[Array, ...]]):
     level: float
     seed: int
 
+    def most_workers(self) -> int | None:
+        return min(filter(None, (model.method.most_workers() for model in self.models)), default=None)
+
     def process(self, pictures: Sequence[Picture], sources: Sequence[Source]) -> list[tuple[Array, ...]]:
         images = [
             # Another stream than learning's, so that a test never repeats the chance of an edit that was learned.

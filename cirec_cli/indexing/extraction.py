@@ -1,15 +1,13 @@
 """All that a worker makes of a new image."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from cirec_cli.images.loader import Picture
 from cirec_cli.images.sketch import sketch
 from cirec_cli.images.sources import Source
 from cirec_cli.plugin.regions import Array
-from cirec_cli.signatures.model import Model
-from cirec_cli.workers.jobs import PictureJob
+from cirec_cli.signatures.model import ModelJob
 
 
 class Extracted(NamedTuple):
@@ -19,10 +17,7 @@ class Extracted(NamedTuple):
     height: int
 
 
-@dataclass
-class Extraction(PictureJob[Extracted]):
-    model: Model
-
+class Extraction(ModelJob[Extracted]):
     def process(self, pictures: Sequence[Picture], sources: Sequence[Source]) -> list[Extracted]:
         signatures = self.model.sign_files(pictures, sources)
         return [

@@ -53,6 +53,10 @@ class Descriptor(Plugin):
         """Override this instead of `describe` to be given several images at a time."""
         return [self.describe(*pair) for pair in zip(images, regions, strict=True)]
 
+    def most_workers(self) -> int | None:
+        """How many processes should run this at once, if fewer than one for each core. `--jobs` overrules it."""
+        return None
+
     def fetch(self) -> None:
         """Download whatever the descriptor needs. Called only when the user has chosen it, never for an index file."""
 

@@ -20,7 +20,7 @@ from cirec_cli.signatures.codebook import Codebook, learn_codebook
 from cirec_cli.signatures.describing import Described, describe
 from cirec_cli.signatures.editing import edited, synthetic
 from cirec_cli.signatures.method import Edit, Method
-from cirec_cli.signatures.model import Model
+from cirec_cli.signatures.model import Model, ModelJob
 from cirec_cli.signatures.projection import learn_projection
 from cirec_cli.threads import in_parallel
 from cirec_cli.workers.jobs import PictureJob, Result
@@ -153,16 +153,18 @@ class _Sampling(PictureJob[dict[int, RegionSample]]):
         described = describe(self.method, [picture.pixels for picture in pictures])
         return [self.draw(seen, source.random(self.seed)) for source, seen in zip(sources, described, strict=True)]
 
+    def most_workers(self) -> int | None:
+        return self.method.most_workers()
+
     def draw(self, seen: Sequence[Described], random: Random) -> dict[int, RegionSample]:
         rows = {n: random.permutation(len(seen[n].vectors))[: self.regions] for n in sorted(set(self.method.owners))}
         return {n: RegionSample(seen[n].vectors[some], seen[n].heights()[some]) for n, some in rows.items()}
 
 
 @dataclass
-class _Encoding(PictureJob[list[list[Array]]]):
+class _Encoding(ModelJob[list[list[Array]]]):
     """The blocks of each image, followed by those of its edited copies."""
 
-    model: Model
     edits: Sequence[Edit]
     copies: int
     seed: int

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, Self, TypeVar, cast
 
 from cirec_cli.errors import MethodError, PluginError
+from cirec_cli.plugin.contract import blaming
 from cirec_cli.plugin.kinds import Descriptor, Distortion, Partitioner, Plugin
 from cirec_cli.plugin.registry import registry
 from cirec_cli.plugin.settings import Range, Settings
@@ -149,6 +150,13 @@ class Method(Settings):
         plugins: list[Plugin] = [plugin for channel in self.channels for plugin in channel.source]
         plugins += [edit.distortion for edit in self._edits()]
         return {f"{plugin.kind} {plugin.name}": plugin.version for plugin in plugins}
+
+    def most_workers(self) -> int | None:
+        limits = []
+        for channel in self.channels:
+            with blaming(channel.descriptor):
+                limits.append(channel.descriptor.most_workers())
+        return min(filter(None, limits), default=None)
 
     def distortions_met(self) -> list[str]:
         """The distortions that the method applies to its sample while it learns."""

@@ -15,7 +15,7 @@ from cirec_cli.signatures import encodings
 from cirec_cli.signatures.codebook import Codebook
 from cirec_cli.signatures.describing import Described, describe
 from cirec_cli.signatures.method import Channel, Method
-from cirec_cli.workers.jobs import PictureJob
+from cirec_cli.workers.jobs import PictureJob, Result
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,8 +131,13 @@ def quantised(vector: Array) -> Array:
 
 
 @dataclass
-class Signing(PictureJob[Array]):
+class ModelJob(PictureJob[Result]):
     model: Model
 
+    def most_workers(self) -> int | None:
+        return self.model.method.most_workers()
+
+
+class Signing(ModelJob[Array]):
     def process(self, pictures: Sequence[Picture], sources: Sequence[Source]) -> list[Array]:
         return self.model.sign_files(pictures, sources)

@@ -48,7 +48,7 @@ class ClusterBackend:
             f"The Dask scheduler at {self._address} stopped answering. Finished work is saved; run the command again."
         )
 
-    def start(self, wanted: int) -> int:
+    def start(self, wanted: int, most: int | None = None) -> int:
         return self._threads()
 
     def verify(self, needs: object, path: str) -> None:

@@ -22,6 +22,9 @@ class Job(Generic[Item, Result]):
     def path(self, item: Item) -> str:
         raise NotImplementedError
 
+    def most_workers(self) -> int | None:
+        return None
+
 
 def attempted(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result | ImageError]:
     results: list[Result | ImageError] = []

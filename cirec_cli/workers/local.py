@@ -28,11 +28,13 @@ _ENVIRONMENT = {
 class LocalBackend:
     def __init__(self, jobs: int | None) -> None:
         self._most: int = jobs or loky.cpu_count()
-        self._count = 0
+        self._is_chosen, self._count = jobs is not None, 0
         self._executor: Any = None
 
-    def start(self, wanted: int) -> int:
-        if min(wanted, self._most) > self._count:
+    def start(self, wanted: int, most: int | None = None) -> int:
+        if most and not self._is_chosen:
+            self._most = min(self._most, most)
+        if min(wanted, self._most) > self._count or self._count > self._most:
             self.close()
             self._count = min(wanted, self._most)
         return self._count

@@ -24,8 +24,11 @@ class WorkerLost(Exception):
 class Backend(Protocol):
     """The seam between extraction and whatever runs it."""
 
-    def start(self, wanted: int) -> int:
-        """Get ready for up to `wanted` tasks at once, and return how many will run at once."""
+    def start(self, wanted: int, most: int | None = None) -> int:
+        """Get ready for up to `wanted` tasks at once, and return how many will run at once.
+
+        `most` holds from then on, unless the user has chosen the number of workers.
+        """
 
     def verify(self, needs: object, path: str) -> None:
         """Raise unless every worker can rebuild `needs` from its own plugins, and can read this file."""
@@ -96,7 +99,7 @@ class Workers:
 class _Run(Generic[Item, Result]):
     def __init__(self, backend: Backend, job: Job[Item, Result], total: int) -> None:
         self._backend, self._job = backend, job
-        self._parallel = backend.start(total)
+        self._parallel = backend.start(total, job.most_workers())
         self._batch_size = max(1, min(job.batch_size, total // (4 * self._parallel)))
         self._payload, self._token = pickle.dumps(job), os.urandom(16)
         self._copies_due = 2 * self._parallel

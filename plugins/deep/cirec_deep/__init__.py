@@ -1,5 +1,6 @@
 """A neural descriptor on DINOv2 (Oquab et al., 2023). torch is imported only when an image has to be described."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,6 +10,8 @@ import numpy as np
 
 from cirec_cli.plugin import Array, Descriptor, Pixels, Range, Regions, hookimpl
 from cirec_deep import weights
+
+_WORKERS_ON_A_GPU = 4  # each takes 0.9 GB of its memory
 
 
 class Dinov2(Descriptor):
@@ -24,6 +27,13 @@ class Dinov2(Descriptor):
     model: str = "facebook/dinov2-small"
     size: Annotated[int, Range(28, 1036)] = 224
     tokens: Literal["class", "patch"] = "class"
+
+    def most_workers(self) -> int | None:
+        if (os.cpu_count() or 1) <= _WORKERS_ON_A_GPU:
+            return None
+        import torch
+
+        return _WORKERS_ON_A_GPU if torch.accelerator.is_available() else None
 
     def fetch(self) -> None:
         weights.download(self.model)
