@@ -51,13 +51,13 @@ def everyday(count: int, db: Path, tops: list[Path]) -> None:
 
 def _without_an_index() -> None:
     imports = "imports", start_up()
-    show("--help, command", run([CIREC, "--help"]), *imports)
+    for word in ("--help", "demo"):
+        show(f"{word}, command", run([CIREC, word]), *imports)
     for words, api in [
         (["init", "new.sqlite"], lambda: Index.create("other.sqlite").close()),
         (["methods"], cirec_cli.methods),
         (["plugins"], cirec_cli.plugins),
         (["describe", QUERY, "--descriptor", "color-structure"], lambda: cirec_cli.describe(QUERY, "color-structure")),
-        (["demo"], lambda: cirec_cli.make_demo("other-demo")),
     ]:
         show(f"{words[0]}, command", run([CIREC, *words]), *imports)
         show(f"{words[0]}, API", call(api), *imports)
