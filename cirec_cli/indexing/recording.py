@@ -82,9 +82,9 @@ class Recorder:
         # An image whose place this is may yet be found elsewhere, so the file waits its turn as an edited one does.
         if any(not image.away for image in store.images.at(file.folder, file.name)):
             return False
-        signature = (
-            self._signatures[twin.id] if twin.id in self._signatures else store.signatures.get(self._model, twin.id)
-        )
+        signature = self._signatures.get(twin.id)
+        if signature is None:
+            signature = store.signatures.get(self._model, twin.id)
         if signature is not None:
             self.enter(file, Extracted(signature, store.sketches.get(twin.id), twin.width, twin.height))
         return signature is not None

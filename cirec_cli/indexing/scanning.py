@@ -80,9 +80,8 @@ class Scan:
         exclusions = Exclusions(store.removals.folders(), patterns, {root.path for root in store.folders.watched()})
         for root in roots:
             # The folder given to `add` is no label. For `sync`, one that lies in another added folder is.
-            top = (
-                root.path if refresh else [each for each in store.folders.roots_around(root.path) if each.turn][-1].path
-            )
+            around = [each for each in store.folders.roots_around(root.path) if each.turn]
+            top = root.path if refresh else around[-1].path
             for listing in finding.walk(root.path, exclusions, self._seen):
                 self._folder(listing, root.labels or "auto", listing.folder == top, refresh)
                 yield len(listing.files)

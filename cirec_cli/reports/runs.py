@@ -29,12 +29,8 @@ def listing(results: Sequence[Result]) -> Report:
 
 def comparison(first: Result, second: Result, pairs: Sequence[Difference]) -> Report:
     differing = list(_differences(first.settings, second.settings, ""))
-    more = f"; and {len(differing) - _MOST_NAMED} more" if len(differing) > _MOST_NAMED else ""
-    note = (
-        f"The runs differ in: {'; '.join(differing[:_MOST_NAMED])}{more}."
-        if differing
-        else "The runs have the same settings."
-    )
+    named = differing[:_MOST_NAMED] + (["and more"] if len(differing) > _MOST_NAMED else [])
+    note = f"The runs differ in: {'; '.join(named)}." if differing else "The runs have the same settings."
     header = ["method", "measure", f"run {first.run}", f"run {second.run}", "change"]
     table = Table("", header, [_cells(*pair) for pair in pairs], words=(0, 1), note=note, piped_width=80)
     fields = ["method", "other_method", "metric", *FIELDS[5:], "first", "second", "difference"]

@@ -74,10 +74,9 @@ class Folders:
         if not witnesses:
             return path if os.path.isdir(path) else beside
         stamps = [(stamp(os.path.join(beside, *map(os.fsdecode, place))), size) for *place, size in witnesses]
+        matches = sum(found is not None and found[0] == size for found, size in stamps)
         # A few files in common, as in a partial backup, do not make a folder the photos' new home.
-        return (
-            beside if 2 * sum(found is not None and found[0] == size for found, size in stamps) > len(stamps) else path
-        )
+        return beside if 2 * matches > len(witnesses) else path
 
     def settle(self) -> None:
         """Record where the roots are now, so that they are found after the next move as well."""

@@ -98,10 +98,8 @@ class Images:
 
     def listing(self, folder: int, only: str | None = None) -> dict[str, Any]:
         """For each name in a folder: (size, modified, away, id, width, height) of the image that `at` gives first."""
-        select = "SELECT name, size, modified, away, id, width, height FROM images WHERE folder = ?"
-        rows = (
-            self._db.all(f"{select} AND name = ?", folder, os.fsencode(only)) if only else self._db.all(select, folder)
-        )
+        where, values = ("folder = ? AND name = ?", [folder, os.fsencode(only)]) if only else ("folder = ?", [folder])
+        rows = self._db.all(f"SELECT name, size, modified, away, id, width, height FROM images WHERE {where}", *values)
         listing = {os.fsdecode(row[0]): row[1:] for row in rows}
         if len(listing) < len(rows):
             listing = {os.fsdecode(row[0]): row[1:] for row in sorted(rows, key=lambda row: (-row[3], row[4]))}

@@ -59,11 +59,10 @@ class ClusterBackend:
             address: info["name"] for address, info in self._client.scheduler_info(n_workers=-1)["workers"].items()
         }
         for address, answer in sorted(answers.items()):
+            if isinstance(answer, BaseException):
+                answer = f"It cannot run CIREC ({summary(answer)}). Install it there."
             if answer:
-                why = (
-                    answer if isinstance(answer, str) else f"It cannot run CIREC ({summary(answer)}). Install it there."
-                )
-                raise CirecError(f"{_worker(names.get(address, address), address)}: {why}")
+                raise CirecError(f"{_worker(names.get(address, address), address)}: {answer}")
 
     def submit(self, function: Callable[..., Any], *arguments: object) -> Any:
         try:
