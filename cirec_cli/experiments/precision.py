@@ -67,7 +67,8 @@ def measure(lab: Lab, name: str, model: Model, tops: Sequence[int], include_quer
             (int(n), _scores(hits, tops, include_query)) for n, hits in zip(classes, right, strict=True) if hits.any()
         ]
         if found:
-            found.append((overall, _scores(right.max(axis=0), tops, include_query)))
+            is_same = len(classes) == 1
+            found.append((overall, found[0][1] if is_same else _scores(right.max(axis=0), tops, include_query)))
         return found
 
     batches = [range(len(data))[first:][:_QUERIES_AT_A_TIME] for first in range(0, len(data), _QUERIES_AT_A_TIME)]

@@ -124,10 +124,10 @@ def walk(top: str, exclusions: Exclusions, seen: set[tuple[int, int]]) -> Iterat
     folders, links = [top], list[str]()
     devices: dict[str, int] = {}
     while folders or links:
-        listing = Listing(folders.pop() if folders else links.pop(0))
+        is_link = not folders
+        listing = Listing(links.pop(0) if is_link else folders.pop())
         try:
             status = os.stat(listing.folder)
-            is_link = os.path.islink(listing.folder)
             if (status.st_dev, status.st_ino) not in seen and not (is_link and exclusions.has_own_walk(listing.folder)):
                 seen.add((status.st_dev, status.st_ino))
                 devices[listing.folder] = status.st_dev
