@@ -97,7 +97,7 @@ class Index:
     def sync(self, *, prune: bool = False, jobs: int | None = None, scheduler: str | None = None) -> Changes:
         """Pick up new, changed, moved and deleted files under all that was added. Missing ones are marked away.
 
-        `prune` deletes those, except beneath a folder that is empty or missing, as with an unplugged disk.
+        `prune` deletes those, except any that may only be on an unplugged disk.
         """
         from cirec_cli.indexing import adding, pruning
 
