@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import protocols
-from measuring import DATA, call
+from costs import DATA, call
 from protocols import COREL, HOLIDAYS
 
 import cirec_cli

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from measuring import CIREC, DATA
+from costs import CIREC, DATA
 
 from cirec_cli import Index
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from measuring import DATA
+from costs import DATA
 from PIL import Image, ImageFilter
 
 from cirec_cli import Index

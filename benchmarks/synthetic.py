@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-from measuring import DATA
+from costs import DATA
 from PIL import Image
 
 from cirec_cli import Index

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import synthetic
-from measuring import CIREC, QUERY, Cost, bare_walk, call, decode, run, show, start_up
+from costs import CIREC, QUERY, Cost, bare_walk, call, decode, run, show, start_up
 from PIL import Image
 
 import cirec_cli

@@ -4,7 +4,7 @@ import shutil
 import time
 from pathlib import Path
 
-from measuring import CIREC, DATA, QUERY, Cost, call, decode, run, show, start_up
+from costs import CIREC, DATA, QUERY, Cost, call, decode, run, show, start_up
 
 from cirec_cli import Index
 

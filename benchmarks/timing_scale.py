@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import synthetic
 import threadpoolctl
-from measuring import bare_walk, call, run, show
+from costs import bare_walk, call, run, show
 from timing_commands import everyday, real_index
 
 from cirec_cli import Index
-from cirec_cli.duplicates.candidates import candidates
+from cirec_cli.copies.candidates import candidates
 from cirec_cli.search.distances import Scanner, nearest
 
 

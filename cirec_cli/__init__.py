@@ -7,29 +7,29 @@ from cirec_cli.errors import CirecError, ImageError, MethodError, PluginError, S
 from cirec_cli.version import __version__
 
 if TYPE_CHECKING:
+    from cirec_cli.analysis.classification import Prediction
     from cirec_cli.catalog import describe, inspect, methods, plot, plugins, tabulate
+    from cirec_cli.copies.duplicates import Duplicate
     from cirec_cli.demo import make_demo
-    from cirec_cli.duplicates.grouping import Duplicate
     from cirec_cli.experiments.api import Experiments
     from cirec_cli.experiments.results import Measure, Result
     from cirec_cli.folder_index import open_folder
     from cirec_cli.index import Index
     from cirec_cli.indexing.changes import Changes
     from cirec_cli.indexing.overview import Entry, Info
-    from cirec_cli.search.classifying import Prediction
-    from cirec_cli.search.searching import Hit
+    from cirec_cli.search.queries import Hit
 
 # Imported on first use, so that `cirec --help`, workers and plugins load only what they need.
 _MODULES = {
     "Changes": "indexing.changes",
-    "Duplicate": "duplicates.grouping",
+    "Duplicate": "copies.duplicates",
     "Entry": "indexing.overview",
     "Experiments": "experiments.api",
-    "Hit": "search.searching",
+    "Hit": "search.queries",
     "Index": "index",
     "Info": "indexing.overview",
     "Measure": "experiments.results",
-    "Prediction": "search.classifying",
+    "Prediction": "analysis.classification",
     "Result": "experiments.results",
     "describe": "catalog",
     "inspect": "catalog",

@@ -8,19 +8,19 @@ from pathlib import Path
 import platformdirs
 
 from cirec_cli.errors import CirecError, MethodError, UnusableError
-from cirec_cli.images import finding
+from cirec_cli.images import walk
 from cirec_cli.index import Index
 from cirec_cli.indexing import adding, stored
 from cirec_cli.progress import log
 from cirec_cli.store import Store
 from cirec_cli.store.database import Database
-from cirec_cli.store.locking import locked
+from cirec_cli.store.lock import locked
 from cirec_cli.workers.pool import Workers
 
 
 def open_folder(folder: str | os.PathLike[str], *, jobs: int | None = None) -> Index:
     """The folder's cached index, brought up to date. It holds nothing that the images cannot give again."""
-    (top,) = finding.existing([folder])
+    (top,) = walk.existing([folder])
     if not os.path.isdir(top):
         raise CirecError(f"{os.fspath(folder)} is not a folder.")
     cache = platformdirs.user_cache_path("cirec", appauthor=False)

@@ -7,28 +7,28 @@ from typing import TYPE_CHECKING, Self
 
 from cirec_cli.arguments import listed
 from cirec_cli.errors import ImageError
-from cirec_cli.images import finding
+from cirec_cli.images import walk
 from cirec_cli.images.loader import ImageLike, load
 from cirec_cli.images.sources import check_seed
 from cirec_cli.indexing import stored
 from cirec_cli.indexing.changes import Changes
 from cirec_cli.plugin.kinds import Classifier
 from cirec_cli.plugin.registry import registry
-from cirec_cli.search import searching
-from cirec_cli.search.view import Views
+from cirec_cli.search import queries
+from cirec_cli.search.snapshot import Views
 from cirec_cli.signatures.method_files import MethodLike
 from cirec_cli.store import Store
 from cirec_cli.store.database import Database
 from cirec_cli.workers.pool import Workers
 
 if TYPE_CHECKING:  # the modules behind other calls are imported on use, since a search should start quickly
-    from cirec_cli.duplicates.grouping import Duplicate
+    from cirec_cli.analysis.classification import Prediction
+    from cirec_cli.copies.duplicates import Duplicate
     from cirec_cli.experiments.api import Difference, Experiments
     from cirec_cli.experiments.results import Result
     from cirec_cli.indexing.checking import Finding
     from cirec_cli.indexing.overview import Entry, Info
     from cirec_cli.reports.galleries import Results
-    from cirec_cli.search.classifying import Prediction
     from cirec_cli.signatures.inspection import ChannelView
 
 PathLike = str | os.PathLike[str]
@@ -152,24 +152,24 @@ class Index:
         *,
         method: MethodLike | None = None,
         unwanted: ImageLike | Sequence[ImageLike] = (),
-        region: searching.Region | None = None,
+        region: queries.Region | None = None,
         labels: Names = (),
         within: PathLike | None = None,
         explain: bool = False,
-    ) -> list[searching.Hit]:
+    ) -> list[queries.Hit]:
         """The indexed images most like `image`: a path, a PIL image or an RGB array, or a list of them.
 
         The example files themselves are left out. Images like those in `unwanted` are pushed back. `region` is the
         part (x, y, width, height) of the example to search for. `labels` and the folder `within` limit the results.
         """
-        view, among = self._views.get(method), searching.allowed(self._store, listed(labels), within)
-        return searching.search(
+        view, among = self._views.get(method), queries.allowed(self._store, listed(labels), within)
+        return queries.search(
             view, listed(image), top, unwanted=listed(unwanted), region=region, among=among, explain=explain
         )
 
     def duplicates(self, *, exact: bool = False, jobs: int | None = None) -> "list[Duplicate]":
         """The files that have copies, group by group, confirmed on their pixels. `exact` means the same bytes only."""
-        from cirec_cli.duplicates.grouping import duplicates
+        from cirec_cli.copies.duplicates import duplicates
 
         with Workers(jobs) as workers:
             return duplicates(self._store, workers, exact)
@@ -181,9 +181,9 @@ class Index:
 
         `classifier` is a name with optional parameters: "svm", "svm:kernel=linear", "knn", "knn:k=3".
         """
-        from cirec_cli.search.classifying import classify
+        from cirec_cli.analysis.classification import classify
 
-        found, chosen = finding.existing(listed(paths)), registry().create(Classifier, classifier, "The classifier")
+        found, chosen = walk.existing(listed(paths)), registry().create(Classifier, classifier, "The classifier")
         with Workers(jobs) as workers:
             return classify(self._views.get(method), found, chosen, workers)
 
@@ -231,10 +231,10 @@ class Index:
 
     def export(self, path: PathLike, *, method: MethodLike | None = None) -> int:
         """Write the signatures with their paths and labels, as .npz or .csv. Returns how many."""
-        from cirec_cli.reports import exporting
+        from cirec_cli.reports import export
 
-        exporting.kind_of(path)
-        return exporting.export(self._views.get(method), path)
+        export.kind_of(path)
+        return export.export(self._views.get(method), path)
 
     def check(self) -> "list[Finding]":
         """Read the whole index file, and report on each part of it."""

@@ -7,7 +7,7 @@ from helpers import picture, validate
 from PIL import Image, ImageDraw
 
 from cirec_cli import Index
-from cirec_cli.duplicates import candidates
+from cirec_cli.copies import candidates
 from cirec_cli.images.loader import load
 from cirec_cli.images.sketch import KEY_BYTES, sketch, turned
 
@@ -104,7 +104,7 @@ def test_the_approximate_search_finds_near_keys():
 
 
 def test_200_copies_planted_in_corel(benchmarks, data, corel_fusion, tmp_path):
-    planting = benchmarks("planting")
+    planting = benchmarks("planted_copies")
     planted = planting.plant(data / "corel", tmp_path / "copies")
     with Index.open(shutil.copy(corel_fusion, "db.sqlite")) as index:
         index.add("copies")

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from cirec_cli.commands import options, showing
+from cirec_cli.commands import options, output
 
 
 def add(
@@ -29,4 +29,4 @@ def add(
     """Index images. If it is interrupted, the same command resumes."""
     with options.opened(db, writes=True) as index:
         changes = index.add(paths, labels=labels, exclude=exclude or (), jobs=jobs, scheduler=scheduler)
-        showing.show_changes(changes, len(index), format)
+        output.show_changes(changes, len(index), format)

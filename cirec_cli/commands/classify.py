@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from cirec_cli.commands import options, showing
+from cirec_cli.commands import options, output
 from cirec_cli.reports import listings
 
 
@@ -20,4 +20,4 @@ def classify(
     """Label images from the index's labelled ones. An indexed file does not vote for itself."""
     with options.opened(db, output=html) as index:
         found = index.classify(paths, classifier, method=method, jobs=jobs)
-        showing.show(index, found, listings.predictions(found), format, html, preview)
+        output.show(index, found, listings.predictions(found), format, html, preview)

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from cirec_cli.commands import options, showing
+from cirec_cli.commands import options, output
 from cirec_cli.reports import listings
 
 
@@ -18,4 +18,4 @@ def duplicates(
     """Group copies, best first: exact, resized, recompressed, mirrored, quarter-turned or lightly cropped."""
     with options.opened(db, output=html) as index:
         found = index.duplicates(exact=exact, jobs=jobs)
-        showing.show(index, found, listings.duplicates(found), "print0" if print0 else format, html, preview)
+        output.show(index, found, listings.duplicates(found), "print0" if print0 else format, html, preview)

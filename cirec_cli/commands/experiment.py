@@ -8,7 +8,7 @@ import typer
 
 from cirec_cli.commands import options
 from cirec_cli.commands.options import Db, Html, Jobs, Seed, TablesFormat
-from cirec_cli.commands.showing import show_result
+from cirec_cli.commands.output import show_result
 
 if TYPE_CHECKING:
     from cirec_cli import Experiments, Result

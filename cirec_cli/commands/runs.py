@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from cirec_cli.commands import options
-from cirec_cli.commands.showing import show_result
+from cirec_cli.commands.output import show_result
 from cirec_cli.reports import formats
 
 Run = Annotated[int, typer.Argument(help="A run's number, from `cirec runs list`.")]

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import cirec_cli
-from cirec_cli.commands import options, showing
+from cirec_cli.commands import options, output
 from cirec_cli.reports import listings
 
 if TYPE_CHECKING:
-    from cirec_cli.search.searching import Region
+    from cirec_cli.search.queries import Region
 
 
 def search(
@@ -38,10 +38,10 @@ def search(
     db: options.Db = None,
 ) -> None:
     """Find the images that look most like the examples."""
-    from cirec_cli.images import finding
+    from cirec_cli.images import walk
 
     box = _box(region) if region else None
-    finding.existing([*images, *(unwanted or [])])
+    walk.existing([*images, *(unwanted or [])])
     cached = folder if not (db or options.leading_db.get()) else None
     options.check_output(html)
     with cirec_cli.open_folder(cached) if cached else options.opened(db) as index:
@@ -55,7 +55,7 @@ def search(
             within=None if cached else folder,
             explain=explain,
         )
-        showing.show(index, hits, listings.hits(hits, explain), "print0" if print0 else format, html, preview, images)
+        output.show(index, hits, listings.hits(hits, explain), "print0" if print0 else format, html, preview, images)
 
 
 def _box(text: str) -> "Region":

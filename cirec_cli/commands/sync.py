@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from cirec_cli.commands import options, showing
+from cirec_cli.commands import options, output
 
 
 def sync(
@@ -16,4 +16,4 @@ def sync(
 ) -> None:
     """Pick up new, changed, moved and deleted files. A missing file is marked away, and keeps all it has."""
     with options.opened(db, writes=True) as index:
-        showing.show_changes(index.sync(prune=prune, jobs=jobs, scheduler=scheduler), len(index), format)
+        output.show_changes(index.sync(prune=prune, jobs=jobs, scheduler=scheduler), len(index), format)

@@ -10,7 +10,7 @@ from cirec_cli.errors import CirecError
 from cirec_cli.images.labels import COREL_CLASSES, HOW_TO_LABEL
 from cirec_cli.images.sources import Source
 from cirec_cli.plugin.regions import Array
-from cirec_cli.plugin.training import folds, is_exclusive
+from cirec_cli.plugin.training_set import folds, is_exclusive
 from cirec_cli.progress import counted
 from cirec_cli.store import Store
 from cirec_cli.store.images import Image

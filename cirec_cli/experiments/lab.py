@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cirec_cli.analysis.classification import training_set
 from cirec_cli.errors import CirecError, ImageError
 from cirec_cli.experiments.dataset import Dataset
 from cirec_cli.images import sources
@@ -13,9 +14,8 @@ from cirec_cli.indexing import stored
 from cirec_cli.plugin import contract
 from cirec_cli.plugin.kinds import Classifier, Plugin
 from cirec_cli.plugin.regions import Array
-from cirec_cli.plugin.training import Training
+from cirec_cli.plugin.training_set import Training
 from cirec_cli.progress import track
-from cirec_cli.search.classifying import training_set
 from cirec_cli.signatures import method_files
 from cirec_cli.signatures.learning import Learner
 from cirec_cli.signatures.method import Method

@@ -17,7 +17,7 @@ from cirec_cli.plugin.kinds import Classifier, Distortion
 from cirec_cli.plugin.regions import Array
 from cirec_cli.plugin.registry import registry
 from cirec_cli.progress import counted, track
-from cirec_cli.signatures.editing import distorted
+from cirec_cli.signatures.augmentation import distorted
 from cirec_cli.signatures.method_files import Named
 from cirec_cli.signatures.model import Model
 from cirec_cli.workers.jobs import PictureJob

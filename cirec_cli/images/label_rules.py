@@ -7,8 +7,8 @@ from PIL import Image
 
 from cirec_cli.errors import CirecError
 from cirec_cli.images import label_csv, voc
-from cirec_cli.images.finding import canonical, is_within
 from cirec_cli.images.labels import COREL_CLASSES, Labelling, clean
+from cirec_cli.images.walk import canonical, is_within
 from cirec_cli.progress import log
 
 RULES = ("auto", "folders", "corel", "voc", "none")

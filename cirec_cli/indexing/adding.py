@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 
 from cirec_cli.errors import ImageError
-from cirec_cli.images import finding
+from cirec_cli.images import walk
 from cirec_cli.images.label_rules import parse_rule
 from cirec_cli.indexing import pruning, training
 from cirec_cli.indexing.changes import Changes
@@ -39,7 +39,7 @@ def add(
     exclude: Sequence[str] = (),
     prune: Prune | None = None,
 ) -> Changes:
-    found, rule = finding.existing(paths), None if labels is None else parse_rule(labels)
+    found, rule = walk.existing(paths), None if labels is None else parse_rule(labels)
     return _take_in(store, workers, lambda scan: scan.paths(found, rule, exclude), prune)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 
-from cirec_cli.images import finding
+from cirec_cli.images import walk
 from cirec_cli.progress import counted, log
 from cirec_cli.store import Store
 from cirec_cli.store.images import Image
@@ -39,7 +39,7 @@ def _mark_unplugged(store: Store) -> None:
 def prune(store: Store) -> int:
     """Delete the images that are away, except those that may come back. Returns how many."""
     disks, looks_unplugged = store.folders.disks(), cache(partial(_looks_unplugged, store))
-    home = cache(lambda folder: next((top for top in disks if finding.is_within(folder, top)), folder))
+    home = cache(lambda folder: next((top for top in disks if walk.is_within(folder, top)), folder))
     doomed, spared = [], Counter[str]()
     for image in store.images.away():
         folder = os.path.dirname(image.path)
@@ -67,7 +67,7 @@ def _pass_on_labels(store: Store, doomed: Sequence[Image]) -> None:
     labellings = store.labels.of([image.id for image in doomed])
     for image in (image for image in doomed if labellings[image.id].source == BY_HAND):
         copies = [twin for twin in store.images.with_digest(image.source.digest) if not twin.away]
-        heir = max(copies, key=lambda twin: finding.shared_ending(twin.path, image.path), default=None)
+        heir = max(copies, key=lambda twin: walk.shared_ending(twin.path, image.path), default=None)
         if heir and store.labels.of([heir.id])[heir.id].source != BY_HAND:
             store.labels.set(heir.id, labellings[image.id])
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 
 from cirec_cli.errors import ImageError
-from cirec_cli.images import finding
+from cirec_cli.images import walk
 from cirec_cli.images.sketch import resemble
 from cirec_cli.indexing.extraction import Extracted
 from cirec_cli.indexing.scanning import Scan
@@ -40,7 +40,7 @@ class Recorder:
                 return True
         twins = store.images.likely_twins(source.digest, file.name, _TWINS_CHECKED)
         if alias := next((twin for twin in twins if _is_same_file(twin.path, source.path)), None):
-            if finding.canonical(source.path) == source.path:  # a real path wins over one through a link
+            if walk.canonical(source.path) == source.path:  # a real path wins over one through a link
                 self._repoint(alias, file)
             self._changes.unchanged += 1
             return True
@@ -58,7 +58,7 @@ class Recorder:
         gone = [twin for twin in twins if not twin.source.is_intact()]
         labellings = self._store.labels.of([twin.id for twin in gone]) if len(gone) > 1 else {}
         by_hand = {number for number, labelling in labellings.items() if labelling.source == BY_HAND}
-        return max(gone, key=lambda i: (finding.shared_ending(i.path, file.source.path), i.id in by_hand), default=None)
+        return max(gone, key=lambda i: (walk.shared_ending(i.path, file.source.path), i.id in by_hand), default=None)
 
     def _removed(self, file: File, moved: Image | None, is_indexed: bool) -> Removal | None:
         """The removed file that this one is. In doubt it is the image that has `moved`, which has more to lose."""
@@ -75,7 +75,7 @@ class Recorder:
         ]
         if moved:
             fitting = [each for each in fitting if _has_moved_alike(moved.path, each.source.path, source.path)]
-        return max(fitting, key=lambda each: finding.shared_ending(each.source.path, source.path), default=None)
+        return max(fitting, key=lambda each: walk.shared_ending(each.source.path, source.path), default=None)
 
     def _copy(self, file: File, twin: Image) -> bool:
         store = self._store
@@ -142,11 +142,11 @@ class Recorder:
 
 def _is_same_file(first: str, second: str) -> bool:
     """Whether two paths differ only by links to folders."""
-    return os.path.basename(first) == os.path.basename(second) and finding.canonical(first) == finding.canonical(second)
+    return os.path.basename(first) == os.path.basename(second) and walk.canonical(first) == walk.canonical(second)
 
 
 def _has_moved_alike(path: str, before: str, after: str) -> bool:
     """Whether there is a file where `path` would be, had it been in the folder whose move took `before` to `after`."""
-    kept = finding.shared_ending(before, after)
+    kept = walk.shared_ending(before, after)
     old, new = (os.sep.join(each.split(os.sep)[: -kept or None]) for each in (before, after))
-    return path != before and finding.is_within(path, old) and finding.stamp(new + path[len(old) :]) is not None
+    return path != before and walk.is_within(path, old) and walk.stamp(new + path[len(old) :]) is not None

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from cirec_cli.errors import CirecError, ImageError
-from cirec_cli.images import finding, formats
-from cirec_cli.images.finding import Exclusions, Listing, Stamp
+from cirec_cli.images import formats, walk
 from cirec_cli.images.label_rules import Labeller, NameLabeller
+from cirec_cli.images.walk import Exclusions, Listing, Stamp
 from cirec_cli.indexing.changes import Changes
 from cirec_cli.progress import log, task
 from cirec_cli.store import Store
@@ -82,7 +82,7 @@ class Scan:
             # The folder given to `add` is no label. For `sync`, one that lies in another added folder is.
             around = [each for each in store.folders.roots_around(root.path) if each.turn]
             top = root.path if refresh else around[-1].path
-            for listing in finding.walk(root.path, exclusions, self._seen):
+            for listing in walk.walk(root.path, exclusions, self._seen):
                 self._folder(listing, root.labels or "auto", listing.folder == top, refresh)
                 yield len(listing.files)
 
@@ -118,7 +118,7 @@ class Scan:
         store = self._store
         for path in paths:
             parent, name = os.path.split(path)
-            folder, stamp = store.folders.ensure(parent), finding.stamp(path)
+            folder, stamp = store.folders.ensure(parent), walk.stamp(path)
             if folder in self._compared and (name[0] != "." and formats.has_image_name(name)):
                 continue
             store.skips.forget(folder, [name])
@@ -149,7 +149,7 @@ class Scan:
         waiting = {name: files[name] for name in files.keys() - known.keys()}
         gone, unchanged = [], 0
         for name, row in known.items():
-            stamp = files.get(name) or finding.stamp(os.path.join(path, name))
+            stamp = files.get(name) or walk.stamp(os.path.join(path, name))
             if stamp == row[:2] and not row[2]:
                 unchanged += 1
             elif stamp:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from cirec_cli.errors import CirecError
-from cirec_cli.images import finding
+from cirec_cli.images import walk
 from cirec_cli.store import Store
 
 Paths = Sequence[str | os.PathLike[str]]
@@ -21,7 +21,7 @@ def select(store: Store, paths: Paths) -> dict[str, list[int]]:
     for given in paths:
         # The index knows a linked folder by its real path if it was added, and by the link's if it was walked into.
         for path in dict.fromkeys(
-            [os.path.abspath(os.path.expanduser(given)), finding.canonical(given), _through_root(roots, given)]
+            [os.path.abspath(os.path.expanduser(given)), walk.canonical(given), _through_root(roots, given)]
         ):
             parent = store.folders.find(os.path.dirname(path))
             here = store.images.at(parent, os.path.basename(path)) if parent else []

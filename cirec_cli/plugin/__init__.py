@@ -5,7 +5,7 @@ from cirec_cli.plugin.hooks import hookimpl
 from cirec_cli.plugin.kinds import Classifier, Descriptor, Distortion, Partitioner, Random
 from cirec_cli.plugin.regions import Array, Pixels, Regions, once_per_image
 from cirec_cli.plugin.settings import Range
-from cirec_cli.plugin.training import DistanceFunction, Training, folds, is_exclusive
+from cirec_cli.plugin.training_set import DistanceFunction, Training, folds, is_exclusive
 from cirec_cli.threads import in_parallel
 
 __all__ = [

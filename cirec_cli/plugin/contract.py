@@ -8,7 +8,7 @@ import numpy as np
 from cirec_cli.errors import CirecError, PluginError, summary_within
 from cirec_cli.plugin.kinds import Classifier, Descriptor, Distortion, Partitioner, Plugin, Random
 from cirec_cli.plugin.regions import Array, Pixels, Regions, frozen
-from cirec_cli.plugin.training import Training
+from cirec_cli.plugin.training_set import Training
 
 
 def fault(plugin: Plugin, what: str) -> PluginError:

@@ -8,7 +8,7 @@ import numpy as np
 
 from cirec_cli.plugin.regions import Array, Pixels, Regions
 from cirec_cli.plugin.settings import Range, Settings
-from cirec_cli.plugin.training import DistanceFunction, Training, folds
+from cirec_cli.plugin.training_set import DistanceFunction, Training, folds
 
 if TYPE_CHECKING:
     Random = np.random.Generator

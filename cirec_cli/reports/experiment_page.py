@@ -17,7 +17,7 @@ from cirec_cli.reports import pages, plots
 from cirec_cli.reports.experiment_tables import classifier_name, grouped, setting_name, tables
 from cirec_cli.reports.pages import Card, Section
 from cirec_cli.reports.report import Table
-from cirec_cli.signatures.editing import distorted
+from cirec_cli.signatures.augmentation import distorted
 
 _MOST_CLASSES_DRAWN = 200
 

@@ -7,13 +7,13 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from cirec_cli.duplicates.grouping import Duplicate
+from cirec_cli.analysis.classification import Prediction
+from cirec_cli.copies.duplicates import Duplicate
 from cirec_cli.errors import ImageError
 from cirec_cli.images.loader import ImageLike, load
 from cirec_cli.progress import counted, log, track
 from cirec_cli.reports.text import printable
-from cirec_cli.search.classifying import Prediction
-from cirec_cli.search.searching import Hit
+from cirec_cli.search.queries import Hit
 
 Results = Sequence[Hit] | Sequence[Duplicate] | Sequence[Prediction]
 _MOST_ON_A_PAGE, _MOST_IN_A_TERMINAL = 5000, 100

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from cirec_cli.plugin.regions import Array, Pixels
-from cirec_cli.signatures.describing import describe
 from cirec_cli.signatures.encodings import unfold
+from cirec_cli.signatures.features import describe
 from cirec_cli.signatures.model import Model
 
 

@@ -16,9 +16,9 @@ from cirec_cli.plugin import contract
 from cirec_cli.plugin.kinds import Random
 from cirec_cli.plugin.regions import Array, Pixels
 from cirec_cli.progress import task, track
+from cirec_cli.signatures.augmentation import edited, synthetic
 from cirec_cli.signatures.codebook import Codebook, learn_codebook
-from cirec_cli.signatures.describing import Described, describe
-from cirec_cli.signatures.editing import edited, synthetic
+from cirec_cli.signatures.features import Described, describe
 from cirec_cli.signatures.method import Edit, Method
 from cirec_cli.signatures.model import Model, ModelJob
 from cirec_cli.signatures.projection import learn_projection

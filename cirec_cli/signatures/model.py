@@ -13,7 +13,7 @@ from cirec_cli.plugin import contract
 from cirec_cli.plugin.regions import Array, Pixels
 from cirec_cli.signatures import encodings
 from cirec_cli.signatures.codebook import Codebook
-from cirec_cli.signatures.describing import Described, describe
+from cirec_cli.signatures.features import Described, describe
 from cirec_cli.signatures.method import Channel, Method
 from cirec_cli.workers.jobs import PictureJob, Result
 

@@ -19,7 +19,7 @@ import safetensors.numpy
 import cirec_schemas
 from cirec_cli.errors import NotWritableError, StoreError, UnusableError
 from cirec_cli.plugin.regions import Array
-from cirec_cli.store.locking import locked
+from cirec_cli.store.lock import locked
 
 APPLICATION_ID = int.from_bytes(b"CIRC")
 COMMIT_SECONDS = 2.0

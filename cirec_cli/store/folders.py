@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
-from cirec_cli.images.finding import is_within, stamp
+from cirec_cli.images.walk import is_within, stamp
 from cirec_cli.store.database import Database
 
 

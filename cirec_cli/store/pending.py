@@ -6,9 +6,9 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cirec_cli.images.finding import Stamp
 from cirec_cli.images.labels import Labelling
 from cirec_cli.images.sources import Source
+from cirec_cli.images.walk import Stamp
 from cirec_cli.store.database import Database
 from cirec_cli.store.folders import Folders
 

@@ -3,8 +3,8 @@
 import os
 from typing import NamedTuple
 
-from cirec_cli.images.finding import Stamp
 from cirec_cli.images.sources import Source
+from cirec_cli.images.walk import Stamp
 from cirec_cli.store.database import Database
 from cirec_cli.store.folders import Folders
 

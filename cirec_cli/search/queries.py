@@ -14,8 +14,8 @@ from cirec_cli.indexing.selecting import ids_at
 from cirec_cli.plugin.regions import Array, Pixels
 from cirec_cli.search.distances import distances
 from cirec_cli.search.ranking import Ranker
-from cirec_cli.search.view import View
-from cirec_cli.signatures.describing import describe
+from cirec_cli.search.snapshot import View
+from cirec_cli.signatures.features import describe
 from cirec_cli.store import Store
 
 Region = tuple[int, int, int, int]

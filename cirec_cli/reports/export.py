@@ -9,7 +9,7 @@ import numpy as np
 from cirec_cli.errors import CirecError
 from cirec_cli.reports import files
 from cirec_cli.reports.formats import write_csv
-from cirec_cli.search.view import View
+from cirec_cli.search.snapshot import View
 
 _PAGE = 10_000
 

@@ -8,7 +8,7 @@ from cirec_cli.plugin import contract
 from cirec_cli.plugin.kinds import Descriptor, Partitioner
 from cirec_cli.plugin.regions import Array, Pixels, Regions
 from cirec_cli.signatures.method import Method
-from cirec_cli.signatures.preparing import prepare
+from cirec_cli.signatures.preparation import prepare
 
 
 class Described(NamedTuple):

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cirec_cli.duplicates.aligning import LEAST_CORRELATION, alignments, in_pixels
-from cirec_cli.duplicates.candidates import Candidate
+from cirec_cli.copies.alignment import LEAST_CORRELATION, alignments, in_pixels
+from cirec_cli.copies.candidates import Candidate
 from cirec_cli.errors import ImageError
 from cirec_cli.images.loader import WORKING_AREA
 from cirec_cli.images.sketch import turned

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cirec_cli.duplicates.candidates import Candidate, candidates
-from cirec_cli.duplicates.confirming import DIFFERENT, FINEST_AREA, Confirming, Pair
+from cirec_cli.copies.candidates import Candidate, candidates
+from cirec_cli.copies.verification import DIFFERENT, FINEST_AREA, Confirming, Pair
 from cirec_cli.errors import ImageError
 from cirec_cli.progress import counted, log, task
 from cirec_cli.store import Store

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from cirec_cli.duplicates.candidates import Candidate
+from cirec_cli.copies.candidates import Candidate
 from cirec_cli.images.loader import resized, scaled_size
 from cirec_cli.images.sketch import TURNS, turned
 from cirec_cli.plugin.regions import Array

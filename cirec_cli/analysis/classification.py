@@ -12,16 +12,16 @@ from pathlib import Path
 import numpy as np
 
 from cirec_cli.errors import CirecError, ImageError, NotWritableError
-from cirec_cli.images import finding, formats
+from cirec_cli.images import formats, walk
 from cirec_cli.images.labels import HOW_TO_LABEL
 from cirec_cli.images.sources import Source, digest_of
 from cirec_cli.plugin import contract
 from cirec_cli.plugin.kinds import Classifier
 from cirec_cli.plugin.regions import Array
-from cirec_cli.plugin.training import Training, is_exclusive
+from cirec_cli.plugin.training_set import Training, is_exclusive
 from cirec_cli.progress import log, task
 from cirec_cli.search.distances import distances
-from cirec_cli.search.view import Query, View
+from cirec_cli.search.snapshot import Query, View
 from cirec_cli.signatures.method import Method
 from cirec_cli.signatures.model import Signing
 from cirec_cli.store.ids import positions
@@ -97,7 +97,7 @@ def _files(paths: Sequence[str]) -> Iterator[str]:
         if not os.path.isdir(path):
             yield path
             continue
-        for listing in finding.walk(path, finding.Exclusions(), set()):
+        for listing in walk.walk(path, walk.Exclusions(), set()):
             for problem in listing.problems:
                 log.warning("%s", problem)
             yield from filter(formats.is_image, (os.path.join(listing.folder, name) for name in sorted(listing.files)))
@@ -113,7 +113,7 @@ def _queries(view: View, files: Sequence[str], workers: Workers) -> dict[str, Qu
                 digest = digest_of(path)
                 signature, itself[path] = view.recognise(path, digest)
                 if signature is None:
-                    unknown.append(Source(path, digest, *(finding.stamp(path) or (0, 0))))
+                    unknown.append(Source(path, digest, *(walk.stamp(path) or (0, 0))))
                 else:
                     signatures[path] = signature
             except ImageError as error:

@@ -1,6 +1,6 @@
 """How many planted copies `duplicates` finds, and how many false pairs it reports.
 
-python benchmarks/planting.py [FOLDER...]    by default Corel, Holidays and VOC
+python benchmarks/planted_copies.py [FOLDER...]    by default Corel, Holidays and VOC
 """
 
 import itertools
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from measuring import DATA
+from costs import DATA
 from PIL import Image
 
 from cirec_cli import Index

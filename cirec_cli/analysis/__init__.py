@@ -1,0 +1,1 @@
+"""What the signatures say about a collection."""
