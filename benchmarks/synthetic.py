@@ -12,7 +12,8 @@ from cirec_cli import Index
 from cirec_cli.images.labels import Labelling
 from cirec_cli.images.sketch import KEY_BYTES, THUMBNAIL_SIDE
 from cirec_cli.images.sources import Source
-from cirec_cli.signatures.model import quantised
+from cirec_cli.store.folders import Root
+from cirec_cli.vectors import quantised
 
 _FOLDER_SIZE = 1000
 COPY_EVERY = 100
@@ -38,18 +39,18 @@ def crops(folder: Path, count: int) -> Path:
 def grow(seed_index: Path, path: Path, total: int) -> Path:
     """A copy of an index, filled up with made-up images. Their files are hard links, so that `sync` finds them."""
     shutil.copy(seed_index, path)
-    with Index.open(path) as index, index._store.writing() as store, store.db.transaction():
+    with Index.open(path) as index, (store := index._store).writing(), store.db.transaction():
         random, record = np.random.default_rng(total), store.models.default()
         real = list(store.images.each())
         ids = [image.id for image in real]
         signatures, labels = store.signatures.gallery(record.id).vectors.astype(np.float32), store.labels.of(ids)
         sketches = np.array([np.frombuffer(store.sketches.get(number), np.uint8) for number in ids], np.float32)
         top = path.with_suffix("")
-        store.folders.watch(store.folders.root_at(str(top)), "none", [])
+        store.folders.watch(Root(0, str(top), labels="none"))
         for start in range(len(real), total, _FOLDER_SIZE):
             count = min(_FOLDER_SIZE, total - start)
             (top / str(start)).mkdir(parents=True)
-            folder, parents = store.folders.ensure(str(top / str(start))), random.integers(len(real), size=(2, count))
+            parents = random.integers(len(real), size=(2, count))
             vectors = (
                 signatures[parents[0]]
                 + 0.4 * signatures[parents[1]]
@@ -60,10 +61,10 @@ def grow(seed_index: Path, path: Path, total: int) -> Path:
                 parent, file = real[parents[0, offset]], str(top / str(start) / f"{offset}.jpg")
                 os.link(parent.path, file)
                 source = Source(file, random.bytes(16), parent.source.size, parent.source.modified)
-                new.append(store.images.insert(folder, source, parent.width, parent.height))
+                new.append(store.images.put(None, source, parent.width, parent.height))
                 store.sketches.put(new[-1], sketch.tobytes())
                 store.labels.set(new[-1], Labelling(labels[parent.id].labels, "csv"))
-            store.signatures.put(record.id, new, list(map(quantised, vectors)))
+            store.signatures.put(record.id, dict(zip(new, map(quantised, vectors), strict=True)))
     return path
 
 

@@ -11,14 +11,14 @@ from timing_commands import everyday, real_index
 
 from cirec_cli import Index
 from cirec_cli.copies.candidates import candidates
-from cirec_cli.search.distances import Scanner, nearest
+from cirec_cli.signatures.distances import Scanner, nearest
 
 
 def scan(count: int, db: Path) -> None:
     import faiss
 
     with Index.open(db) as index, threadpoolctl.threadpool_limits(1):
-        vectors = index._views.get(None).gallery.vectors
+        vectors = index._snapshot(None).gallery.vectors
         units = vectors.astype(np.float32)
         faiss.normalize_L2(units)
         flat = faiss.IndexFlatIP(units.shape[1])

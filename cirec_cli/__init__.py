@@ -8,26 +8,26 @@ from cirec_cli.version import __version__
 
 if TYPE_CHECKING:
     from cirec_cli.analysis.classification import Prediction
+    from cirec_cli.analysis.overview import Entry, Info
     from cirec_cli.catalog import describe, inspect, methods, plot, plugins, tabulate
+    from cirec_cli.collection.changes import Changes
     from cirec_cli.copies.duplicates import Duplicate
     from cirec_cli.demo import make_demo
     from cirec_cli.experiments.api import Experiments
     from cirec_cli.experiments.results import Measure, Result
     from cirec_cli.folder_index import open_folder
     from cirec_cli.index import Index
-    from cirec_cli.indexing.changes import Changes
-    from cirec_cli.indexing.overview import Entry, Info
     from cirec_cli.search.queries import Hit
 
 # Imported on first use, so that `cirec --help`, workers and plugins load only what they need.
 _MODULES = {
-    "Changes": "indexing.changes",
+    "Changes": "collection.changes",
     "Duplicate": "copies.duplicates",
-    "Entry": "indexing.overview",
+    "Entry": "analysis.overview",
     "Experiments": "experiments.api",
     "Hit": "search.queries",
     "Index": "index",
-    "Info": "indexing.overview",
+    "Info": "analysis.overview",
     "Measure": "experiments.results",
     "Prediction": "analysis.classification",
     "Result": "experiments.results",

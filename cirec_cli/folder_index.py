@@ -7,10 +7,13 @@ from pathlib import Path
 
 import platformdirs
 
+from cirec_cli.collection.prune import drop_away
+from cirec_cli.collection.scan import scan_paths
+from cirec_cli.collection.update import update
 from cirec_cli.errors import CirecError, MethodError, UnusableError
-from cirec_cli.images import walk
+from cirec_cli.files import PathLike, existing
 from cirec_cli.index import Index
-from cirec_cli.indexing import adding, stored
+from cirec_cli.models import catalogue
 from cirec_cli.progress import log
 from cirec_cli.store import Store
 from cirec_cli.store.database import Database
@@ -18,16 +21,24 @@ from cirec_cli.store.lock import locked
 from cirec_cli.workers.pool import Workers
 
 
-def open_folder(folder: str | os.PathLike[str], *, jobs: int | None = None) -> Index:
+def open_folder(folder: PathLike, *, jobs: int | None = None) -> Index:
     """The folder's cached index, brought up to date. It holds nothing that the images cannot give again."""
-    (top,) = walk.existing([folder])
+    (top,) = existing([folder])
     if not os.path.isdir(top):
         raise CirecError(f"{os.fspath(folder)} is not a folder.")
-    cache = platformdirs.user_cache_path("cirec", appauthor=False)
-    cache.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds file names and tiny thumbnails
-    path = cache.resolve() / f"{hashlib.sha256(os.fsencode(top)).hexdigest()[:24]}.sqlite"
-    # Another search of this folder is doing the very work that this one needs, so it is waited for however long.
-    with locked(f"{path}.turn"), Workers(jobs) as workers:
+    cache = platformdirs.user_cache_path("cirec", appauthor=False).resolve()
+    path = cache / f"{hashlib.sha256(os.fsencode(top)).hexdigest()[:24]}.sqlite"
+    with contextlib.ExitStack() as held:
+        try:
+            cache.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds file names and tiny thumbnails
+            # Another search of this folder is doing the very work that this one needs, so it is waited for.
+            held.enter_context(locked(f"{path}.update"))
+        except OSError as error:
+            raise CirecError(
+                f"Cannot keep an index of the folder in {cache}: {error.strerror}. Set XDG_CACHE_HOME to a folder that "
+                "you can write to, or make an index of your own with cirec init."
+            ) from error
+        workers = held.enter_context(Workers(jobs))
         try:
             return _updated(path, top, workers)
         except (UnusableError, MethodError):
@@ -37,24 +48,17 @@ def open_folder(folder: str | os.PathLike[str], *, jobs: int | None = None) -> I
 
 
 def _updated(path: Path, top: str, workers: Workers) -> Index:
-    store = Store(Database.open(path)) if path.exists() else stored.create(path, None)
+    store = Store(Database.open(path)) if path.exists() else catalogue.create(path, None)
     with contextlib.ExitStack() as undo:
         index = undo.enter_context(Index(store))
-        changes = adding.add(store, workers, [top], prune=_delete_away)
+        with store.writing():
+            changes = update(store, scan_paths(store, [top], None, ()), workers, drop_away)
         if changes.added or changes.updated:
             log.info("Index: %s", path)
         if changes.skipped:
             log.warning("Skipped files: %d. To list them: cirec info --skipped --db %s", len(changes.skipped), path)
         if not len(index):
             raise CirecError(f"There is no readable image in {top}.")
+        index._snapshot(None)  # damage shows now, while it can be mended
         undo.pop_all()
     return index
-
-
-def _delete_away(store: Store) -> int:
-    """Everything that is away goes, unless that is everything."""
-    doomed = [image.id for image in store.images.away()]
-    if doomed and len(doomed) == store.images.count():
-        raise CirecError("The folder has no readable image now. If it is on a disk, plug that in.")
-    store.delete(doomed)
-    return len(doomed)

@@ -1,43 +1,42 @@
 """The Python API's main class. Each method hands its job to the package that does it."""
 
-import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from cirec_cli.arguments import listed
-from cirec_cli.errors import ImageError
-from cirec_cli.images import walk
+from cirec_cli.collection.changes import Changes
+from cirec_cli.errors import CirecError, ImageError, NotWritableError
+from cirec_cli.files import PathLike, existing
 from cirec_cli.images.loader import ImageLike, load
 from cirec_cli.images.sources import check_seed
-from cirec_cli.indexing import stored
-from cirec_cli.indexing.changes import Changes
+from cirec_cli.iterables import listed
+from cirec_cli.models import catalogue
 from cirec_cli.plugin.kinds import Classifier
 from cirec_cli.plugin.registry import registry
+from cirec_cli.progress import counted, log
 from cirec_cli.search import queries
-from cirec_cli.search.snapshot import Views
-from cirec_cli.signatures.method_files import MethodLike
+from cirec_cli.search.snapshot import Snapshot, Snapshots
+from cirec_cli.signatures.method_files import MethodLike, Named
 from cirec_cli.store import Store
 from cirec_cli.store.database import Database
 from cirec_cli.workers.pool import Workers
 
 if TYPE_CHECKING:  # the modules behind other calls are imported on use, since a search should start quickly
     from cirec_cli.analysis.classification import Prediction
+    from cirec_cli.analysis.overview import Entry, Info
     from cirec_cli.copies.duplicates import Duplicate
     from cirec_cli.experiments.api import Difference, Experiments
     from cirec_cli.experiments.results import Result
-    from cirec_cli.indexing.checking import Finding
-    from cirec_cli.indexing.overview import Entry, Info
     from cirec_cli.reports.galleries import Results
     from cirec_cli.signatures.inspection import ChannelView
+    from cirec_cli.store.integrity import Finding
 
-PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
 Names = str | Iterable[str]
 
 
 class Index:
-    """One index file. Get one from `Index.create` or `Index.open`, and use it from one thread.
+    """One index file. Get one from `Index.create` or `Index.open`. Threads may share it.
 
     Wherever a `method` is taken, it is a name or the path of a method file, and None means the index's default.
     `jobs` is the number of worker processes, by default one for each core; `scheduler` is the address of a Dask
@@ -45,12 +44,12 @@ class Index:
     """
 
     def __init__(self, store: Store) -> None:
-        self._store, self._views = store, Views(store)
+        self._store, self._snapshots = store, Snapshots(store)
 
     @classmethod
     def create(cls, path: PathLike, method: MethodLike | None = None) -> Self:
         """Make a new, empty index. An existing file is never overwritten."""
-        return cls(stored.create(Path(path).expanduser().resolve(), method))
+        return cls(catalogue.create(Path(path).expanduser().resolve(), method))
 
     @classmethod
     def open(cls, path: PathLike) -> Self:
@@ -89,42 +88,46 @@ class Index:
         `labels` is "auto", "folders", "corel", "voc", "none" or a CSV file. None means as last time, or "auto".
         `exclude` takes patterns such as "*.png", which are remembered for the folder; "" forgets the earlier ones.
         """
-        from cirec_cli.indexing import adding
+        from cirec_cli.collection import label_rules, scan, update
 
-        with Workers(jobs, scheduler) as workers:
-            return adding.add(self._store, workers, listed(paths), labels, listed(exclude))
+        found, rule = existing(listed(paths)), None if labels is None else label_rules.parse_rule(labels)
+        with Workers(jobs, scheduler) as workers, self._store.writing():
+            return update.update(self._store, scan.scan_paths(self._store, found, rule, listed(exclude)), workers, None)
 
     def sync(self, *, prune: bool = False, jobs: int | None = None, scheduler: str | None = None) -> Changes:
         """Pick up new, changed, moved and deleted files under all that was added. Missing ones are marked away.
 
         `prune` deletes those, except any that may only be on an unplugged disk.
         """
-        from cirec_cli.indexing import adding, pruning
+        from cirec_cli.collection import scan, update
+        from cirec_cli.collection.prune import prune as delete_gone
 
-        with Workers(jobs, scheduler) as workers:
-            return adding.sync(self._store, workers, pruning.prune if prune else None)
+        with Workers(jobs, scheduler) as workers, self._store.writing():
+            return update.update(
+                self._store, scan.scan_everything(self._store), workers, delete_gone if prune else None
+            )
 
     def remove(self, paths: Paths) -> int:
         """Take images, or all beneath folders, out of the index until added by name again. Returns how many."""
-        from cirec_cli.indexing import curating
+        from cirec_cli.collection import curation
 
-        with self._store.writing() as store:
-            return curating.remove(store, listed(paths))
+        with self._store.writing():
+            return curation.remove(self._store, listed(paths))
 
     def label(self, paths: Paths, labels: Names | None = None, *, add: Names = (), drop: Names = ()) -> int:
         """Set labels by hand: replace them with `labels`, `add` some, or `drop` some. Returns the number of images."""
-        from cirec_cli.indexing import curating
+        from cirec_cli.collection import curation
 
-        with self._store.writing() as store:
+        with self._store.writing():
             replacement = None if labels is None else listed(labels)
-            return curating.label(store, listed(paths), replacement, listed(add), listed(drop))
+            return curation.label(self._store, listed(paths), replacement, listed(add), listed(drop))
 
     def unlabel(self, paths: Paths) -> int:
         """Forget labels that were set by hand, so that the next `add` labels these images. Returns how many."""
-        from cirec_cli.indexing import curating
+        from cirec_cli.collection import curation
 
-        with self._store.writing() as store:
-            return curating.unlabel(store, listed(paths))
+        with self._store.writing():
+            return curation.unlabel(self._store, listed(paths))
 
     def train(
         self,
@@ -139,11 +142,54 @@ class Index:
 
         With `default`, it becomes the index's default method.
         """
-        from cirec_cli.indexing import training
+        from cirec_cli.models import lifecycle
 
         check_seed(seed)
-        with Workers(jobs, scheduler) as workers, self._store.writing() as store:
-            training.train(store, stored.resolve(store, method), seed, workers, default=default)
+        with Workers(jobs, scheduler) as workers, self._store.writing():
+            named = catalogue.resolve(self._store, method)
+            outcome = lifecycle.learn(self._store, named, seed, workers, lifecycle.Arrivals(), default=default)
+        if outcome.obstacle:
+            raise CirecError(outcome.obstacle)
+        self._warn_of_unsigned(named.name)
+
+    def prepare(self, method: MethodLike, *, jobs: int | None = None, scheduler: str | None = None) -> None:
+        """Compute whatever the index lacks of another method's signatures, so that later calls with it only read.
+
+        A call that is given a `method` takes this step by itself, if there is anything to compute.
+        """
+        self._prepare(catalogue.resolve(self._store, method), jobs, scheduler)
+
+    def _prepare(self, named: Named, jobs: int | None, scheduler: str | None = None) -> None:
+        from cirec_cli.models import on_demand
+
+        if self._store.images.any():
+            with Workers(jobs, scheduler) as workers, self._store.writing():
+                on_demand.catch_up(self._store, named, workers)
+
+    def _snapshot(self, method: MethodLike | None, jobs: int | None = None) -> Snapshot:
+        """The one place that decides to write before it reads: for a method that is behind, and never the default."""
+        store = self._store
+        if method is None:
+            return self._snapshots.get(None)
+        from cirec_cli.models import on_demand
+
+        named = catalogue.resolve(store, method)
+        if record := store.models.active(named.name):
+            catalogue.require_same(record, named)
+        if named.name != store.models.default_name():
+            try:
+                if on_demand.is_behind(store, named.name):
+                    self._prepare(named, jobs)
+            except NotWritableError:
+                if not (record and record.learned_from):
+                    raise
+            self._warn_of_unsigned(named.name)
+        return self._snapshots.get(named.name)
+
+    def _warn_of_unsigned(self, name: str) -> None:
+        record = self._store.models.active(name)
+        if record and (missing := len(self) - self._store.signatures.count(record.id)):
+            log.warning("Left out: %s without a signature for the method %s.", counted(missing, "image"), name)
 
     def search(
         self,
@@ -156,15 +202,17 @@ class Index:
         labels: Names = (),
         within: PathLike | None = None,
         explain: bool = False,
+        jobs: int | None = None,
     ) -> list[queries.Hit]:
         """The indexed images most like `image`: a path, a PIL image or an RGB array, or a list of them.
 
         The example files themselves are left out. Images like those in `unwanted` are pushed back. `region` is the
         part (x, y, width, height) of the example to search for. `labels` and the folder `within` limit the results.
         """
-        view, among = self._views.get(method), queries.allowed(self._store, listed(labels), within)
+        snapshot, among = self._snapshot(method, jobs), queries.allowed(self._store, listed(labels), within)
+        examples, others = listed(image), listed(unwanted)
         return queries.search(
-            view, listed(image), top, unwanted=listed(unwanted), region=region, among=among, explain=explain
+            self._store, snapshot, examples, top, unwanted=others, region=region, among=among, explain=explain
         )
 
     def duplicates(self, *, exact: bool = False, jobs: int | None = None) -> "list[Duplicate]":
@@ -183,15 +231,16 @@ class Index:
         """
         from cirec_cli.analysis.classification import classify
 
-        found, chosen = walk.existing(listed(paths)), registry().create(Classifier, classifier, "The classifier")
+        found, chosen = existing(listed(paths)), registry().create(Classifier, classifier, "The classifier")
+        snapshot = self._snapshot(method, jobs)
         with Workers(jobs) as workers:
-            return classify(self._views.get(method), found, chosen, workers)
+            return classify(self._store, snapshot, found, chosen, workers)
 
     def inspect(self, image: ImageLike, *, method: MethodLike | None = None) -> "list[ChannelView]":
         """For each channel of the method: the image's regions, their words, and its part of the signature."""
         from cirec_cli.signatures.inspection import inspect
 
-        return inspect(self._views.get(method).model, load(image).pixels)
+        return inspect(self._snapshot(method).model, load(image).pixels)
 
     def experiments(self, *, seed: int = 0, jobs: int | None = None) -> "Experiments":
         """The experiments on this index's labelled images: `index.experiments().precision("grid")`."""
@@ -212,12 +261,13 @@ class Index:
     def compare(self, first: "int | Result", second: "int | Result") -> "list[Difference]":
         """The measurements that two runs, or their results, have in common, in pairs."""
         from cirec_cli.experiments.api import compare
+        from cirec_cli.experiments.results import Result
 
-        return compare(*(self.run(each) if isinstance(each, int) else each for each in (first, second)))
+        return compare(*(each if isinstance(each, Result) else self.run(int(each)) for each in (first, second)))
 
     def write_page(self, result: "Result | Results", path: PathLike, examples: Sequence[ImageLike] = ()) -> None:
         """Write an experiment, or the results of `search`, `duplicates` or `classify`, as a self-contained page."""
-        from cirec_cli.indexing import overview
+        from cirec_cli.analysis import overview
 
         roots = overview.folders(self._store)
         if isinstance(result, Sequence):
@@ -234,23 +284,23 @@ class Index:
         from cirec_cli.reports import export
 
         export.kind_of(path)
-        return export.export(self._views.get(method), path)
+        return export.export(self._store, self._snapshot(method).gallery, path)
 
     def check(self) -> "list[Finding]":
         """Read the whole index file, and report on each part of it."""
-        from cirec_cli.indexing.checking import check
+        from cirec_cli.store.integrity import check
 
         return check(self._store)
 
     def images(self, paths: Paths | None = None) -> "list[Entry]":
         """The indexed images, or those at or beneath `paths`, in the order of their paths."""
-        from cirec_cli.indexing import overview
+        from cirec_cli.analysis import overview
 
         return overview.entries(self._store, None if paths is None else listed(paths))
 
     def info(self) -> "Info":
         """Counts of images, labels and signatures."""
-        from cirec_cli.indexing import overview
+        from cirec_cli.analysis import overview
 
         return overview.info(self._store)
 

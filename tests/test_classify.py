@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 
 from cirec_cli import CirecError, Index
 from cirec_cli.plugin import Training, folds
-from cirec_cli.search.distances import distances
+from cirec_cli.signatures.distances import distances
 from cirec_plugins import svm_solvers
 from cirec_plugins.knn import Knn
 from cirec_plugins.svm import Svm

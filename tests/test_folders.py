@@ -176,7 +176,7 @@ def test_export_gives_the_signatures_that_search_uses(cirec, index, photos):
 
 @pytest.mark.parametrize("others", [0, 30])
 def test_a_renamed_file_keeps_its_labels_when_a_new_photo_takes_its_name(index, photos, others, monkeypatch):
-    monkeypatch.setattr("cirec_cli.indexing.adding._CANDIDATES", 5)
+    monkeypatch.setattr("cirec_cli.collection.update._CANDIDATES", 5)
     index.label("photos/red/0.jpg", "mine")
     (photos / "red/0.jpg").rename(photos / "red/zz.jpg")
     picture(80).save(photos / "red/0.jpg")

@@ -10,9 +10,9 @@ from PIL import Image
 
 from cirec_cli import Index
 from cirec_cli.plugin import Regions
-from cirec_cli.search.distances import Scanner, nearest
 from cirec_cli.search.ranking import Ranker
 from cirec_cli.signatures import encodings, method_files
+from cirec_cli.signatures.distances import Scanner, nearest
 from cirec_cli.signatures.method import Projection
 from cirec_cli.signatures.projection import learn_projection
 from cirec_plugins import pooling

@@ -5,7 +5,7 @@ import pytest
 from helpers import everything, picture
 
 from cirec_cli import CirecError, Index
-from cirec_cli.images import label_csv
+from cirec_cli.collection import label_csv
 
 EXPECTED = {"a.jpg": ("cat",), "sub/b c.jpg": ("dog", "café")}
 

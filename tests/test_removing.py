@@ -37,7 +37,7 @@ def test_a_removed_file_stays_out_when_touched_edited_or_moved(cirec, index, pho
     (photos / "red/2.jpg").rename(photos / "green/moved.jpg")
     (photos / "link").symlink_to("blue")
     for _ in range(2):
-        assert cirec("sync").out == "0 added, 5 unchanged, 3 left out as removed; 5 in the index.\n"
+        assert cirec("sync").out == "0 added, 5 unchanged, 7 left out as removed; 5 in the index.\n"
 
 
 def test_a_removed_file_that_has_moved_comes_back_when_named(index, photos):

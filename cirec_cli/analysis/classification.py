@@ -11,19 +11,24 @@ from pathlib import Path
 
 import numpy as np
 
+from cirec_cli.collection.walk import Exclusions, walk
 from cirec_cli.errors import CirecError, ImageError, NotWritableError
-from cirec_cli.images import formats, walk
+from cirec_cli.files import stamp
+from cirec_cli.images import formats
 from cirec_cli.images.labels import HOW_TO_LABEL
 from cirec_cli.images.sources import Source, digest_of
+from cirec_cli.iterables import batched
+from cirec_cli.models.signatures import Signing, sign_files
 from cirec_cli.plugin import contract
 from cirec_cli.plugin.kinds import Classifier
 from cirec_cli.plugin.regions import Array
 from cirec_cli.plugin.training_set import Training, is_exclusive
 from cirec_cli.progress import log, task
-from cirec_cli.search.distances import distances
-from cirec_cli.search.snapshot import Query, View
+from cirec_cli.search.queries import recognise
+from cirec_cli.search.snapshot import Snapshot
+from cirec_cli.signatures.distances import distances
 from cirec_cli.signatures.method import Method
-from cirec_cli.signatures.model import Signing
+from cirec_cli.store import Store
 from cirec_cli.store.ids import positions
 from cirec_cli.workers.pool import Workers
 
@@ -40,16 +45,18 @@ class Prediction:
     labels: tuple[str, ...]
 
 
-def classify(view: View, paths: Sequence[str], classifier: Classifier, workers: Workers) -> list[Prediction]:
-    ids, categories, training = _training(view)
+def classify(
+    store: Store, snapshot: Snapshot, paths: Sequence[str], classifier: Classifier, workers: Workers
+) -> list[Prediction]:
+    ids, categories, training = _training(store, snapshot)
     files = list(dict.fromkeys(_files(paths)))
-    queries = _queries(view, files, workers)
+    queries = _queries(store, snapshot, files, workers)
     if not queries:
         raise CirecError(f"There is no readable image in {paths[0]}.")
     found = list(queries.values())
 
     # A labelled file is scored by a model that has not seen it.
-    own = [positions(ids, query.itself) for query in found]
+    own = [positions(ids, itself) for _, itself in found]
     seen = [number for number, rows in enumerate(own) if len(rows)]
     unseen = [number for number, rows in enumerate(own) if not len(rows)]
     best: dict[int, Prediction] = {}
@@ -68,10 +75,9 @@ def classify(view: View, paths: Sequence[str], classifier: Classifier, workers: 
             links = np.setdiff1d(np.concatenate([own[number] for number in seen]), rows)
             others = training.without(links) if len(links) else training
             keep(seen, contract.held_out_scores(classifier, others, rows - np.searchsorted(links, rows))[back])
-        model = _model(view, classifier, training) if unseen else {}
-        for start in range(0, len(unseen), _BATCH):
-            batch = unseen[start : start + _BATCH]
-            keep(batch, contract.scores(classifier, model, np.stack([found[n].signature for n in batch]), training))
+        model = _model(store, snapshot, classifier, training) if unseen else {}
+        for batch in batched(unseen, _BATCH):
+            keep(batch, contract.scores(classifier, model, np.stack([found[n][0] for n in batch]), training))
     return [best[number] for number in range(len(found))]
 
 
@@ -81,15 +87,15 @@ def training_set(method: Method, signatures: Array, labels: Array, seed: int) ->
     return Training(floats, labels, partial(distances, method.distance), method.distance, seed)
 
 
-def _training(view: View) -> tuple[Array, list[str], Training]:
-    ids, categories, labels = view.store.labels.matrix()
-    signed = np.isin(ids, view.gallery.ids)
+def _training(store: Store, snapshot: Snapshot) -> tuple[Array, list[str], Training]:
+    ids, categories, labels = store.labels.matrix()
+    signed = np.isin(ids, snapshot.gallery.ids)
     ids, labels = ids[signed], labels[signed]
     if np.count_nonzero((labels > 0).any(axis=0)) < 2:
         have = f"only the label {categories[0]!r}" if categories else "no labels"
         raise CirecError(f"Classifying needs examples of two or more labels, and the index has {have}. {HOW_TO_LABEL}")
-    signatures = view.gallery.vectors[view.gallery.positions(ids)]
-    return ids, categories, training_set(view.model.method, signatures, labels, 0)
+    signatures = snapshot.gallery.vectors[snapshot.gallery.positions(ids)]
+    return ids, categories, training_set(snapshot.model.method, signatures, labels, 0)
 
 
 def _files(paths: Sequence[str]) -> Iterator[str]:
@@ -97,52 +103,54 @@ def _files(paths: Sequence[str]) -> Iterator[str]:
         if not os.path.isdir(path):
             yield path
             continue
-        for listing in walk.walk(path, walk.Exclusions(), set()):
+        for listing in walk(path, Exclusions(), set()):
             for problem in listing.problems:
                 log.warning("%s", problem)
             yield from filter(formats.is_image, (os.path.join(listing.folder, name) for name in sorted(listing.files)))
 
 
-def _queries(view: View, files: Sequence[str], workers: Workers) -> dict[str, Query]:
-    """Only content that the index does not hold is decoded."""
+def _queries(
+    store: Store, snapshot: Snapshot, files: Sequence[str], workers: Workers
+) -> dict[str, tuple[Array, list[int]]]:
+    """Each readable file's signature, and its own ids. Only content that the index does not hold is decoded."""
     signatures, itself, unknown = {}, {}, []
     problems: list[ImageError] = []
     with task("Reading files", len(files)) as advance:
         for path in files:
             try:
                 digest = digest_of(path)
-                signature, itself[path] = view.recognise(path, digest)
+                signature, itself[path] = recognise(store, snapshot, path, digest)
                 if signature is None:
-                    unknown.append(Source(path, digest, *(walk.stamp(path) or (0, 0))))
+                    unknown.append(Source(path, digest, *(stamp(path) or (0, 0))))
                 else:
                     signatures[path] = signature
             except ImageError as error:
                 problems.append(error)
             advance(1)
-    for source, result in workers.map(Signing(view.model), unknown, len(unknown), "Signing"):
+    for source, result in sign_files(workers, Signing([snapshot.model]), unknown, "Signing"):
         if isinstance(result, ImageError):
             problems.append(result)
         else:
-            signatures[source.path] = result
+            signatures[source.path] = result.signatures[0]
     if problems and len(files) == 1:
         raise problems[0]
     for problem in problems:
         log.warning("%s", problem)
-    return {path: Query(signatures[path], itself[path]) for path in files if path in signatures}
+    return {path: (signatures[path], itself[path]) for path in files if path in signatures}
 
 
-def _model(view: View, classifier: Classifier, training: Training) -> dict[str, Array]:
+def _model(store: Store, snapshot: Snapshot, classifier: Classifier, training: Training) -> dict[str, Array]:
     """The stored model if it was trained on exactly these signatures and labels, and otherwise a new one."""
     if not classifier.worth_storing:
         return contract.fit(classifier, training)
     hasher = hashlib.sha256(json.dumps([classifier.table(), classifier.version, training.labels.shape]).encode())
     for array in (training.signatures, training.labels):
         hasher.update(np.ascontiguousarray(array).data)
-    models, key = view.store.models, hasher.hexdigest()
-    model = models.classifier(view.record.id, key)
+    models, key = store.models, hasher.hexdigest()
+    model = models.classifier(snapshot.record.id, key)
     if model is None:
         model = contract.fit(classifier, training)
         with contextlib.suppress(NotWritableError):
-            models.keep_classifier(view.record.id, classifier.name, key, model)
-            log.info("Trained the classifier %s, and kept it in %s", classifier.name, view.store.db.path)
+            models.keep_classifier(snapshot.record.id, classifier.name, key, model)
+            log.info("Trained the classifier %s, and kept it in %s", classifier.name, store.db.path)
     return model

@@ -31,6 +31,7 @@ def search(
         ),
     ] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show each channel's own distance.")] = False,
+    jobs: options.Jobs = None,
     format: options.PathsFormat = "table",
     print0: options.Print0 = False,
     html: options.Html = None,
@@ -38,13 +39,13 @@ def search(
     db: options.Db = None,
 ) -> None:
     """Find the images that look most like the examples."""
-    from cirec_cli.images import walk
+    from cirec_cli.files import existing
 
     box = _box(region) if region else None
-    walk.existing([*images, *(unwanted or [])])
+    existing([*images, *(unwanted or [])])
     cached = folder if not (db or options.leading_db.get()) else None
     options.check_output(html)
-    with cirec_cli.open_folder(cached) if cached else options.opened(db) as index:
+    with cirec_cli.open_folder(cached, jobs=jobs) if cached else options.opened(db) as index:
         hits = index.search(
             images,
             top,
@@ -54,6 +55,7 @@ def search(
             labels=labels or (),
             within=None if cached else folder,
             explain=explain,
+            jobs=jobs,
         )
         output.show(index, hits, listings.hits(hits, explain), "print0" if print0 else format, html, preview, images)
 

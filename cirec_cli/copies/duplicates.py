@@ -11,12 +11,13 @@ import numpy as np
 from cirec_cli.copies.candidates import Candidate, candidates
 from cirec_cli.copies.verification import DIFFERENT, FINEST_AREA, Confirming, Pair
 from cirec_cli.errors import ImageError
+from cirec_cli.files import identity
+from cirec_cli.iterables import batched
 from cirec_cli.progress import counted, log, task
 from cirec_cli.store import Store
-from cirec_cli.store.images import Image
+from cirec_cli.store.images import PAGE, Image
 from cirec_cli.workers.pool import Workers
 
-_PAGE = 5000
 _LEAST_DISTANCE = 1e-4  # so that 0 always means the same bytes
 
 
@@ -45,8 +46,7 @@ class _Link(NamedTuple):
 
 
 def duplicates(store: Store, workers: Workers, exact: bool) -> list[Duplicate]:
-    with store.db.snapshot():
-        store.folders.forget()
+    with store.db.reading():
         contents, away = set(store.images.repeated_digests()), store.images.count_away()
         ids, sketches = (np.empty(0, np.int64), np.empty((0, 0), np.uint8)) if exact else store.sketches.distinct()
     if away:
@@ -69,10 +69,9 @@ def _area(image: Image) -> int:
 
 def _confirmed(store: Store, ids: Sequence[int], proposed: Sequence[Candidate], workers: Workers) -> Iterator[_Link]:
     with task("Checking pixels", len(proposed)) as advance:
-        for start in range(0, len(proposed), _PAGE):
-            page = proposed[start : start + _PAGE]
+        for page in batched(proposed, PAGE):
             images = store.images.get([ids[row] for candidate in page for row in candidate[:2]])
-            readable = {number: _readable_twin(store, image) for number, image in images.items()}
+            readable = {number: _readable_copy(store, image) for number, image in images.items()}
             pairs: dict[Pair, list[Image]] = {}
             for candidate in page:
                 whole, part = readable.get(ids[candidate.whole]), readable.get(ids[candidate.part])
@@ -88,10 +87,10 @@ def _confirmed(store: Store, ids: Sequence[int], proposed: Sequence[Candidate], 
                 advance(1)
 
 
-def _readable_twin(store: Store, image: Image) -> Image | None:
+def _readable_copy(store: Store, image: Image) -> Image | None:
     if image.source.is_intact():
         return image
-    return next((twin for twin in store.images.with_digest(image.source.digest) if twin.source.is_intact()), None)
+    return next((copy for copy in store.images.with_digest(image.source.digest) if copy.source.is_intact()), None)
 
 
 def _join(contents: set[bytes], links: Sequence[_Link]) -> tuple[list[set[bytes]], dict[bytes, float]]:
@@ -103,16 +102,16 @@ def _join(contents: set[bytes], links: Sequence[_Link]) -> tuple[list[set[bytes]
 
     finest = {image.source.digest: min(_area(image), FINEST_AREA) for link in links for image in link[:2]}
     sets, closest = DisjointSet(sorted(contents | finest.keys())), dict[bytes, float]()
-    rivals: dict[bytes, set[bytes]] = {digest: set() for digest in finest}
+    different: dict[bytes, set[bytes]] = {digest: set() for digest in finest}
     for link in sorted(links, key=lambda k: (k.distance != DIFFERENT, -_area(k.smaller), -_area(k.larger), k.distance)):
         first, second = link.larger.source.digest, link.smaller.source.digest
-        one, other = sets[first], sets[second]  # each stands for its set in `finest` and `rivals`
+        one, other = sets[first], sets[second]  # each stands for its set in `finest` and `different`
         if link.distance == DIFFERENT:
-            rivals[one].add(other)
-            rivals[other].add(one)
-        elif min(finest[one], finest[other]) <= _area(link.smaller) and all(sets[r] != other for r in rivals[one]):
+            different[one].add(other)
+            different[other].add(one)
+        elif min(finest[one], finest[other]) <= _area(link.smaller) and all(sets[r] != other for r in different[one]):
             sets.merge(one, other)
-            finest[sets[one]], rivals[sets[one]] = max(finest[one], finest[other]), rivals[one] | rivals[other]
+            finest[sets[one]], different[sets[one]] = max(finest[one], finest[other]), different[one] | different[other]
         for digest in (first, second) if sets.connected(first, second) else ():
             closest[digest] = min(closest.get(digest, 1), link.distance)
     return sets.subsets(), closest
@@ -121,8 +120,7 @@ def _join(contents: set[bytes], links: Sequence[_Link]) -> tuple[list[set[bytes]
 def _files(store: Store, digests: Iterable[bytes]) -> list[Image]:
     """The files that hold these contents right now, best first. Of a file and links to it, only the file."""
     images = [image for digest in digests for image in store.images.with_digest(digest) if image.source.is_intact()]
-    distinct: dict[tuple[int, int], Image] = {}
+    distinct: dict[object, Image] = {}
     for image in sorted(images, key=lambda image: (os.path.realpath(image.path) != image.path, image.path)):
-        status = os.stat(image.path)
-        distinct.setdefault((status.st_dev, status.st_ino), image)
+        distinct.setdefault(identity(image.path), image)
     return sorted(distinct.values(), key=lambda i: (-_area(i), -i.source.size, i.source.modified, len(i.path), i.path))

@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import NamedTuple
 
-from cirec_cli.arguments import listed
 from cirec_cli.errors import CirecError
 from cirec_cli.experiments import classification, dataset, papers, precision, published, robustness, roc, sweep
-from cirec_cli.experiments.lab import LEAVE_ONE_OUT, Lab
+from cirec_cli.experiments.lab import Lab
+from cirec_cli.experiments.published import LEAVE_ONE_OUT
 from cirec_cli.experiments.results import Measure, Result
 from cirec_cli.images.sources import check_seed
+from cirec_cli.iterables import listed
 from cirec_cli.progress import log
 from cirec_cli.signatures.method_files import MethodLike
 from cirec_cli.store import Store

@@ -1,14 +1,14 @@
 """Accuracy and confusion (2007 Tables IV and V, 2010 Tables 4 to 6)."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from cirec_cli.errors import CirecError
 from cirec_cli.experiments import published
-from cirec_cli.experiments.lab import LEAVE_ONE_OUT, Lab
+from cirec_cli.experiments.lab import Lab
+from cirec_cli.experiments.published import LEAVE_ONE_OUT
 from cirec_cli.experiments.results import Measure, Result
 from cirec_cli.plugin.kinds import Classifier
 from cirec_cli.plugin.regions import Array
@@ -62,9 +62,8 @@ def classify(lab: Lab, methods: Sequence[Named], chosen: Sequence[Classifier], f
     lab.data.require_exclusive()
     result = protocol(lab, "classify", "Accuracy", chosen, folds)
     for named in methods:
-        for classifier in chosen:
-            row = accuracy(lab, named.name, lab.model(named.method), classifier, folds)
-            result.rows.append(replace(row, paper=_paper_accuracy(lab, named, row, folds)))
+        rows = [accuracy(lab, named.name, lab.model(named.method), classifier, folds) for classifier in chosen]
+        result.rows += lab.beside_published(named, published.Protocol(folds=folds), rows)
     return result
 
 
@@ -76,20 +75,13 @@ def accuracy(lab: Lab, name: str, model: Model, classifier: Classifier, folds: i
     return Measure(name, "accuracy", float(np.concatenate(right).mean()), std, **conditions(classifier))
 
 
-def _paper_accuracy(lab: Lab, named: Named, row: Measure, folds: int) -> float | None:
-    method = lab.paper_method(named) if lab.data.name == "corel" else None
-    if row.classifier == "knn":
-        return {5: published.KNN_2010, LEAVE_ONE_OUT: published.KNN_2007}.get(folds, {}).get((method, row.k))
-    return published.SVM_2010.get(method or "") if (row.classifier, folds) == ("svm", 5) else None
-
-
 def confusion(lab: Lab, methods: Sequence[Named], chosen: Sequence[Classifier], folds: int) -> Result:
     from sklearn.metrics import confusion_matrix
 
-    data, truth = lab.data, lab.data.targets()
+    names, truth = lab.data.categories, lab.data.targets()
     result = protocol(lab, "confusion", "Confusion", chosen, folds)
     result.details["mistakes"] = []
-    in_full = len(data.categories) <= _MOST_CLASSES_IN_FULL
+    in_full = len(names) <= _MOST_CLASSES_IN_FULL
     if not in_full:
         result.notes.append("With so many classes, counts of zero are not listed.")
     for named in methods:
@@ -97,24 +89,17 @@ def confusion(lab: Lab, methods: Sequence[Named], chosen: Sequence[Classifier], 
         for classifier in chosen:
             parts, fields = lab.cross_validate(model, classifier, folds), conditions(classifier)
             rows, guesses = np.concatenate([p[0] for p in parts]), np.concatenate([p[1].argmax(axis=1) for p in parts])
-            matrix = confusion_matrix(truth[rows], guesses, labels=range(len(data.categories)))
-            paper = _paper_confusion(lab, named, fields, folds)
-            for true, guess in np.argwhere(matrix >= (0 if in_full else 1)).tolist():
-                row = Measure(named.name, "count", int(matrix[true, guess]), paper=paper.get((true, guess)), **fields)
-                result.rows.append(replace(row, label=data.categories[true], predicted=data.categories[guess]))
-            overall = accuracy(lab, named.name, model, classifier, folds)
-            result.rows.append(replace(overall, paper=_paper_accuracy(lab, named, overall, folds)))
+            matrix = confusion_matrix(truth[rows], guesses, labels=range(len(names)))
+            counts = [
+                Measure(named.name, "count", int(matrix[n, m]), label=names[n], predicted=names[m], **fields)
+                for n, m in np.argwhere(matrix >= (0 if in_full else 1)).tolist()
+            ]
+            counts.append(accuracy(lab, named.name, model, classifier, folds))
+            result.rows += lab.beside_published(named, published.Protocol(folds=folds), counts)
             result.details["mistakes"].append(
                 {"method": named.name, **fields, "images": _mistakes(lab, rows, guesses, matrix)}
             )
     return result
-
-
-def _paper_confusion(lab: Lab, named: Named, fields: dict[str, Any], folds: int) -> published.Table:
-    key = lab.data.name, lab.paper_method(named), fields["classifier"], fields["k"], folds
-    if key == ("corel", "grid", "svm", None, 5):
-        return published.CONFUSION_2010
-    return published.CONFUSION_2007 if key == ("corel", "cirec-2007", "knn", 7, LEAVE_ONE_OUT) else {}
 
 
 def _mistakes(lab: Lab, rows: Array, guesses: Array, matrix: Array) -> list[list[str]]:

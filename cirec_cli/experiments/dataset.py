@@ -78,8 +78,7 @@ class Dataset:
 
 
 def load(store: Store) -> Dataset:
-    with store.db.snapshot():
-        store.folders.forget()
+    with store.db.reading():
         ids, categories, labels = store.labels.matrix()
         everything = list(store.images.each())
     row_of = {image: row for row, image in enumerate(ids.tolist())}

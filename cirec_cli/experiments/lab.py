@@ -1,32 +1,33 @@
 """What the experiments of one run share: the data, the seed, and every model and signature made so far."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from cirec_cli.analysis.classification import training_set
 from cirec_cli.errors import CirecError, ImageError
+from cirec_cli.experiments import published
 from cirec_cli.experiments.dataset import Dataset
+from cirec_cli.experiments.published import LEAVE_ONE_OUT
+from cirec_cli.experiments.results import Measure
 from cirec_cli.images import sources
 from cirec_cli.images.sources import Source
-from cirec_cli.indexing import stored
+from cirec_cli.models import catalogue
+from cirec_cli.models.learner import Learner
+from cirec_cli.models.signatures import Signing, sign_files
 from cirec_cli.plugin import contract
 from cirec_cli.plugin.kinds import Classifier, Plugin
 from cirec_cli.plugin.regions import Array
 from cirec_cli.plugin.training_set import Training
 from cirec_cli.progress import track
 from cirec_cli.signatures import method_files
-from cirec_cli.signatures.learning import Learner
 from cirec_cli.signatures.method import Method
 from cirec_cli.signatures.method_files import MethodLike, Named
-from cirec_cli.signatures.model import Model, Signing
+from cirec_cli.signatures.model import Model
 from cirec_cli.store import Store
-from cirec_cli.workers.jobs import PictureJob, Result
 from cirec_cli.workers.pool import Workers
-
-LEAVE_ONE_OUT = 0
-"""As a number of folds."""
 
 
 class Lab:
@@ -36,12 +37,13 @@ class Lab:
         self.versions: dict[str, str] = {}
         self._models: dict[tuple[Method, str], Model] = {}
         self._signatures: dict[Model, Array] = {}
+        self._from_learning: dict[Model, dict[bytes, Array]] = {}
         self._scores: dict[tuple[Model, Classifier, int], list[tuple[Array, Array]]] = {}
 
     def methods(self, specs: Sequence[MethodLike | None]) -> list[Named]:
         """Each method once. None, or no method at all, means the index's default."""
         found: dict[str, Named] = {}
-        for named in (stored.resolve(self.store, spec) for spec in specs or [None]):
+        for named in (catalogue.resolve(self.store, spec) for spec in specs or [None]):
             if found.setdefault(named.name, named).method != named.method:
                 raise CirecError(f"Two different methods are named {named.name!r}. Rename one of their files.")
         for named in found.values():
@@ -56,6 +58,11 @@ class Lab:
         """The installed method that this one is, under its own name and unchanged."""
         installed = method_files.find(named.name)
         return named.name if installed and installed.method == named.method else None
+
+    def beside_published(self, named: Named, protocol: published.Protocol, rows: Iterable[Measure]) -> list[Measure]:
+        """The rows, each with the paper's value if the data, the method and the protocol are all the paper's."""
+        method, data = self.paper_method(named), self.data
+        return [replace(row, paper=published.value(data.name, method, protocol, row, data.categories)) for row in rows]
 
     def sample(self, rows: Array | None = None) -> list[Source]:
         """What learning without labels sees: these rows; else the official training split; else every image."""
@@ -78,35 +85,38 @@ class Lab:
                 model = learner.learn()
                 if learner.unreadable or model is None:
                     raise _unreadable(learner.unreadable[0])
+                self._from_learning[model] = learner.signatures
             self._models[key] = model
         return self._models[key]
 
     def _stored_model(self, method: Method, sample: str) -> Model | None:
         """The index's own model is exactly what learning would give, if it had the same seed and sample."""
         store, ids = self.store, [image.id for image in self.data.images]
-        with store.db.snapshot():
+        with store.db.reading():
             for record in store.models.all():
                 same_sample = (record.seed, record.sample) == (self.seed, sample) or not method.learns
-                if record.learned_from and same_sample and not stored.difference(record, method):
-                    model, gallery = stored.load_model(store, record), store.signatures.gallery(record.id)
+                if record.learned_from and same_sample and not catalogue.difference(record, method):
+                    model, gallery = catalogue.load_model(store, record), store.signatures.gallery(record.id)
                     if len(rows := gallery.positions(ids)) == len(ids):
                         self._signatures[model] = gallery.vectors[rows]
                     return model
         return None
 
-    def run(self, job: PictureJob[Result], rows: Array | None, title: str | None) -> list[Result]:
+    def sign(self, job: Signing, rows: Array | None, title: str) -> list[Array]:
+        """For each of the job's models, the signatures of these rows. A figure needs every one of them."""
         results = []
-        items = self.data.sources(rows)
-        for _, result in self.workers.map(job, items, len(items), title):
+        for _, result in sign_files(self.workers, job, self.data.sources(rows), title):
             if isinstance(result, ImageError):
                 raise _unreadable(result)
-            results.append(result)
-        return results
+            results.append(result.signatures)
+        return [np.stack(each) for each in zip(*results, strict=True)]
 
     def signatures(self, model: Model) -> Array:
         """All the data, as this model signs it."""
         if model not in self._signatures:
-            self._signatures[model] = np.stack(self.run(Signing(model), None, "Signing"))
+            (self._signatures[model],) = self.sign(
+                Signing([model], self._from_learning.get(model, {})), None, "Signing"
+            )
         return self._signatures[model]
 
     def training(self, model: Model) -> Training:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from cirec_cli.errors import CirecError, PluginError
 from cirec_cli.experiments import published
 from cirec_cli.experiments.classification import classifiers, classify, confusion
-from cirec_cli.experiments.lab import LEAVE_ONE_OUT, Lab
+from cirec_cli.experiments.lab import Lab
 from cirec_cli.experiments.precision import precision
+from cirec_cli.experiments.published import LEAVE_ONE_OUT
 from cirec_cli.experiments.results import Claim, Measure, Result
 from cirec_cli.experiments.robustness import MEAN, robustness
 from cirec_cli.experiments.roc import roc

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from cirec_cli.errors import CirecError
 from cirec_cli.experiments import published
 from cirec_cli.experiments.lab import Lab
 from cirec_cli.experiments.results import Measure, Result
+from cirec_cli.iterables import batched
 from cirec_cli.plugin.regions import Array
 from cirec_cli.progress import counted, task
 from cirec_cli.search.ranking import Ranker
@@ -25,8 +25,7 @@ def precision(lab: Lab, methods: Sequence[Named], tops: Sequence[int], include_q
     result.settings["top"] = tops = usable_tops(lab, tops, include_query, result.notes)
     for named in methods:
         rows = measure(lab, named.name, lab.model(named.method), tops, include_query)
-        method = lab.paper_method(named) if lab.data.name == "corel" else None
-        result.rows += [replace(row, paper=_paper(lab, method, row, include_query)) for row in rows]
+        result.rows += lab.beside_published(named, published.Protocol(include_query), rows)
     result.notes += [query_note(include_query), lab.learning_note()]
     if lonely := lab.data.small_classes(2):
         result.notes.append(f"Not scored, having nothing to find: {counted(len(lonely), 'label')} with one image.")
@@ -44,13 +43,6 @@ def usable_tops(lab: Lab, tops: Sequence[int], include_query: bool, notes: list[
     if max(tops) > most:
         notes.append(f"A query has only {counted(most, 'result')}, so no precision is given beyond that.")
     return sorted({top for top in tops if top <= most}) or [most]
-
-
-def _paper(lab: Lab, method: str | None, row: Measure, include_query: bool) -> float | None:
-    if include_query:
-        number = None if row.label is None else lab.data.categories.index(row.label)
-        return published.PRECISION_2007.get(method or "", {}).get((number, row.top))
-    return published.PRECISION_2010.get((method, row.top)) if row.label is None else None
 
 
 def measure(lab: Lab, name: str, model: Model, tops: Sequence[int], include_query: bool) -> list[Measure]:
@@ -71,7 +63,7 @@ def measure(lab: Lab, name: str, model: Model, tops: Sequence[int], include_quer
             found.append((overall, found[0][1] if is_same else _scores(right.max(axis=0), tops, include_query)))
         return found
 
-    batches = [range(len(data))[first:][:_QUERIES_AT_A_TIME] for first in range(0, len(data), _QUERIES_AT_A_TIME)]
+    batches = batched(range(len(data)), _QUERIES_AT_A_TIME)
     totals, counts = np.zeros((overall + 1, len(tops) + 1)), np.zeros(overall + 1)
     with task(f"Ranking with {name}", len(data)) as advance:
         for batch in in_parallel(lambda queries: list(map(scores, queries)), batches):

@@ -6,6 +6,12 @@ categorization". Rows for classes are in the papers' order.
 """
 
 from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from cirec_cli.experiments.results import Measure
+
+LEAVE_ONE_OUT = 0
+"""As a number of folds."""
 
 TOPS = (10, 20, 30, 40, 50)
 KS = (1, 3, 5, 7, 9, 19)
@@ -139,3 +145,44 @@ ROBUSTNESS_2010 = _table(
     88.2 / 71.0 64.6 47.2 / 60.4 48.0 38.4 / 37.0 11.6 10.0 / 58.2 15.8 11.8 / 68.6 64.2 58.6 / 70.0 55.8 43.0
     70.2 69.6 69.2 / 74.6 71.8 62.2""",
 )
+
+
+class Protocol(NamedTuple):
+    """What the papers' tables differ in. `swept` is the key that a sweep varies."""
+
+    include_query: bool = False
+    folds: int | None = None
+    swept: str | None = None
+
+
+def value(data: str | None, method: str | None, protocol: Protocol, row: Measure, classes: list[str]) -> float | None:
+    """The figure that a paper gives for exactly this measurement, if one does."""
+    number, guess = (None if name is None else classes.index(name) for name in (row.label, row.predicted))
+    if data in ("voc2006", "voc2007"):
+        kinds = {("knn", PASCAL_METHODS.get(method or "")): "knn", ("svm:kernel=linear", None): "svm"}
+        kind = kinds.get((row.classifier or "", row.k), "")
+        if (data, row.metric) == ("voc2006", "auc"):
+            return AUC_2010.get(kind, {}).get((row.label, method))
+        return AP_2010.get((kind, row.label, method)) if (data, row.metric) == ("voc2007", "ap") else None
+    if data != "corel":
+        return None
+    if row.distortion:
+        return ROBUSTNESS_2010.get((method, (row.distortion, row.level))) if row.classifier == "svm" else None
+    match protocol.swept, row.metric, row.classifier, protocol.folds:
+        case None, "precision", _, _ if protocol.include_query:
+            return PRECISION_2007.get(method or "", {}).get((number, row.top))
+        case None, "precision", _, _ if row.label is None:
+            return PRECISION_2010.get((method, row.top))
+        case None, "accuracy", "knn", folds:
+            return {5: KNN_2010, LEAVE_ONE_OUT: KNN_2007}.get(folds or 0, {}).get((method, row.k))
+        case None, "accuracy", "svm", 5:
+            return SVM_2010.get(method or "")
+        case None, "count", "svm", 5 if method == "grid":
+            return CONFUSION_2010[number, guess]
+        case None, "count", "knn", 0 if (method, row.k) == ("cirec-2007", 7):
+            return CONFUSION_2007[number, guess]
+        case "cells", "precision", _, _ if protocol.include_query:
+            return GRID_PRECISION_2007.get((row.setting, row.top))
+        case "cells", "accuracy", "knn", 0:
+            return GRID_KNN_2007.get((row.setting, row.k))
+    return None

@@ -1,7 +1,8 @@
 """Train on clean images and test on distorted ones (2010 section 4.4, Tables 8 to 10)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,17 +11,15 @@ from cirec_cli.experiments import published
 from cirec_cli.experiments.classification import conditions
 from cirec_cli.experiments.lab import Lab
 from cirec_cli.experiments.results import Measure, Result
-from cirec_cli.images.loader import Picture
 from cirec_cli.images.sources import Source
+from cirec_cli.models.signatures import Signing
 from cirec_cli.plugin import contract
 from cirec_cli.plugin.kinds import Classifier, Distortion
-from cirec_cli.plugin.regions import Array
+from cirec_cli.plugin.regions import Array, Pixels
 from cirec_cli.plugin.registry import registry
 from cirec_cli.progress import counted, track
 from cirec_cli.signatures.augmentation import distorted
 from cirec_cli.signatures.method_files import Named
-from cirec_cli.signatures.model import Model
-from cirec_cli.workers.jobs import PictureJob
 
 REPEATS = 5
 CLEAN = ("none", 0.0)
@@ -54,8 +53,8 @@ def robustness(
 
     score(CLEAN, [training.signatures[tested] for training in trainings])
     for distortion, level in track(wanted, "Distortions", len(wanted)):
-        signed = lab.run(_SigningDistorted(models, distortion, level, lab.seed), tested, f"{distortion.name} {level:g}")
-        score((distortion.name, level), [np.stack(each) for each in zip(*signed, strict=True)])
+        job = Signing(models, edit=partial(_distorted, distortion, level, lab.seed))
+        score((distortion.name, level), lab.sign(job, tested, f"{distortion.name} {level:g}"))
 
     for (n, classifier), found in accuracies.items():
         lab.note(classifier)
@@ -114,39 +113,22 @@ def _splits(lab: Lab, notes: list[str]) -> tuple[Array, list[tuple[Array, Array]
 
 
 def _rows(lab: Lab, named: Named, classifier: Classifier, found: dict[tuple[str, float], list[float]]) -> list[Measure]:
-    fields = conditions(classifier)
-    method = lab.paper_method(named) if (lab.data.name, fields["classifier"]) == ("corel", "svm") else None
-
     def row(name: str, level: float | None, settings: Sequence[tuple[str, float]]) -> Measure:
         repeats = np.mean([found[setting] for setting in settings], axis=0)
-        papers = [published.ROBUSTNESS_2010.get((method, setting), np.nan) for setting in settings]
-        measure = Measure(named.name, "accuracy", float(repeats.mean()), float(repeats.std(ddof=1)), **fields)
-        paper = None if np.isnan(papers).any() else round(float(np.mean(papers)), 4)
-        return replace(measure, distortion=name, level=level, paper=paper)
+        mean, deviation = float(repeats.mean()), float(repeats.std(ddof=1))
+        return Measure(named.name, "accuracy", mean, deviation, distortion=name, level=level, **conditions(classifier))
 
-    rows = [row(*setting, [setting]) for setting in found]
+    rows = lab.beside_published(named, published.Protocol(), [row(*setting, [setting]) for setting in found])
+    papers = {setting: each.paper for setting, each in zip(found, rows, strict=True) if each.paper is not None}
     changed, met = list(found)[1:], named.method.distortions_met()
-    if len(changed) > 1:
-        rows.append(row(MEAN, None, changed))
-        if met and (unmet := [setting for setting in changed if setting[0] not in met]):
-            rows.append(row(MEAN_UNMET, None, unmet))
+    unmet = [setting for setting in changed if met and setting[0] not in met]
+    for name, settings in [(MEAN, changed), (MEAN_UNMET, unmet)]:
+        if settings and len(changed) > 1:
+            paper = round(float(np.mean([papers[s] for s in settings])), 4) if papers.keys() >= {*settings} else None
+            rows.append(replace(row(name, None, settings), paper=paper))
     return rows
 
 
-@dataclass
-class _SigningDistorted(PictureJob[tuple[Array, ...]]):
-    models: Sequence[Model]
-    distortion: Distortion
-    level: float
-    seed: int
-
-    def most_workers(self) -> int | None:
-        return min(filter(None, (model.method.most_workers() for model in self.models)), default=None)
-
-    def process(self, pictures: Sequence[Picture], sources: Sequence[Source]) -> list[tuple[Array, ...]]:
-        images = [
-            # Another stream than learning's, so that a test never repeats the chance of an edit that was learned.
-            distorted(picture.pixels, self.distortion, self.level, source.random(self.seed + 2**32))
-            for picture, source in zip(pictures, sources, strict=True)
-        ]
-        return list(zip(*(model.sign(images) for model in self.models), strict=True))
+def _distorted(distortion: Distortion, level: float, seed: int, image: Pixels, source: Source) -> Pixels:
+    # Another stream than learning's, so that a test never repeats the chance of an edit that was learned.
+    return distorted(image, distortion, level, source.random(seed + 2**32))

@@ -39,9 +39,7 @@ def roc(lab: Lab, methods: Sequence[Named], specs: Sequence[str], folds: int) ->
         if not rows:
             raise CirecError("No class is both present and absent among the test images, so there is no ROC curve.")
         rows += [replace(rows[n], label=None, value=float(np.mean([r.value for r in rows[n::2]]))) for n in (0, 1)]
-        is_papers = [classifier] == _classifiers(lab, named, [classifier.name])
-        method = lab.paper_method(named) if is_papers else None
-        result.rows += [replace(row, paper=_paper(lab, method, classifier.name, row)) for row in rows]
+        result.rows += lab.beside_published(named, published.Protocol(folds=folds), rows)
         result.details["curves"].append({"method": named.name, **fields, "classes": curves})
     if not lab.data.labels.all():
         result.notes.append("Images marked difficult for a class are ignored for that class.")
@@ -67,11 +65,3 @@ def _measure(present: Array, scores: Array) -> tuple[float, float, list[float]]:
     ap = np.mean([precision[:-1][recall[:-1] >= step / 10 - 1e-9].max() for step in range(11)])
     curve = np.interp(FALSE_POSITIVE_RATES, false_positives, true_positives).round(3).tolist()
     return float(auc(false_positives, true_positives)), float(ap), curve
-
-
-def _paper(lab: Lab, method: str | None, classifier: str, row: Measure) -> float | None:
-    if (lab.data.name, row.metric) == ("voc2006", "auc"):
-        return published.AUC_2010.get(classifier, {}).get((row.label, method))
-    if (lab.data.name, row.metric) == ("voc2007", "ap"):
-        return published.AP_2010.get((classifier, row.label, method))
-    return None

@@ -8,12 +8,13 @@ import numpy as np
 
 from cirec_cli.errors import CirecError
 from cirec_cli.experiments import classification, precision, published
-from cirec_cli.experiments.lab import LEAVE_ONE_OUT, Lab
+from cirec_cli.experiments.lab import Lab
+from cirec_cli.experiments.published import LEAVE_ONE_OUT
 from cirec_cli.experiments.results import Measure, Result
+from cirec_cli.models.learner import Learner, RegionSample
 from cirec_cli.plugin.kinds import Classifier
 from cirec_cli.progress import track
 from cirec_cli.signatures.codebook import learn_codebook
-from cirec_cli.signatures.learning import Learner, RegionSample
 from cirec_cli.signatures.method import Channel, Method
 from cirec_cli.signatures.method_files import Named
 from cirec_cli.threads import in_parallel
@@ -61,12 +62,8 @@ def sweep(
         model = model if model.method == method else replace(model, method=method)
         rows = [row for row in precision.measure(lab, named.name, model, tops, as_2007) if row.label is None]
         rows += [classification.accuracy(lab, named.name, model, classifier, folds) for classifier in chosen]
-        for row in rows:
-            paper = None
-            if as_2007 and lab.data.name == "corel":
-                paper = published.GRID_PRECISION_2007.get((value, row.top))
-                paper = published.GRID_KNN_2007.get((value, row.k)) if row.k and folds == LEAVE_ONE_OUT else paper
-            result.rows.append(replace(row, setting=value, paper=paper))
+        rows = [replace(row, setting=value) for row in rows]
+        result.rows += lab.beside_published(named, published.Protocol(as_2007, folds, key), rows)
     return result
 
 

@@ -1,1 +1,1 @@
-"""Finding image files, reading them, and working out their labels."""
+"""The one loader, and what is known of an image whatever the method."""

@@ -5,6 +5,8 @@ import os
 import re
 from functools import cache
 
+from cirec_cli.files import open_regular
+
 EXTENSIONS = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".gif", ".bmp", ".tif", ".tiff"}
     | {".avif", ".avifs", ".heic", ".heif", ".hif", ".pbm", ".pgm", ".ppm"}
@@ -70,7 +72,7 @@ def _has_rawpy() -> bool:
 
 def _sniff(path: str) -> str | None:
     try:
-        with open(path, "rb") as file:
+        with open_regular(path) as file:
             return format_of(file.read(HEADER_BYTES))
     except OSError:
         return None

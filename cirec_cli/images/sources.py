@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cirec_cli.errors import CirecError, ImageError
-from cirec_cli.images.loader import WORKING_AREA, Picture, load, open_regular, reason
-from cirec_cli.images.walk import stamp
+from cirec_cli.files import open_regular, stamp
+from cirec_cli.images.loader import WORKING_AREA, Picture, load, reason
 
 FULL_SAMPLE = 2500
 """The most images that a method learns from."""

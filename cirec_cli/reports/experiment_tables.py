@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import asdict, fields, replace
 from typing import TypeVar
 
-from cirec_cli.experiments.lab import LEAVE_ONE_OUT
+from cirec_cli.experiments.published import LEAVE_ONE_OUT
 from cirec_cli.experiments.results import Measure, Result
 from cirec_cli.reports.report import Cell, Marked, Report, Table
 

@@ -7,11 +7,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from cirec_cli.errors import CirecError
+from cirec_cli.iterables import batched
 from cirec_cli.reports import files
 from cirec_cli.reports.formats import write_csv
-from cirec_cli.search.snapshot import View
-
-_PAGE = 10_000
+from cirec_cli.store import Store
+from cirec_cli.store.images import PAGE
+from cirec_cli.store.signatures import Gallery
+from cirec_cli.vectors import Array
 
 
 def kind_of(path: str | os.PathLike[str]) -> str:
@@ -22,10 +24,10 @@ def kind_of(path: str | os.PathLike[str]) -> str:
     return kind
 
 
-def export(view: View, path: str | os.PathLike[str]) -> int:
-    vectors = view.gallery.vectors
+def export(store: Store, gallery: Gallery, path: str | os.PathLike[str]) -> int:
+    vectors = gallery.vectors
     with files.writing(path) as file:
-        entries = list(_entries(view))
+        entries = list(_entries(store, gallery.ids))
         if kind_of(path) == ".npz":
             np.savez(
                 file,
@@ -47,10 +49,9 @@ def export(view: View, path: str | os.PathLike[str]) -> int:
     return len(entries)
 
 
-def _entries(view: View) -> Iterator[tuple[int, str, tuple[str, ...]]]:
+def _entries(store: Store, ids: Array) -> Iterator[tuple[int, str, tuple[str, ...]]]:
     """Each signature's row, path and labels."""
-    for start in range(0, len(view.gallery.ids), _PAGE):
-        ids = view.gallery.ids[start : start + _PAGE].tolist()
-        with view.store.db.snapshot():
-            images, labels = view.store.images.get(ids), view.store.labels.of(ids)
-        yield from ((row, images[n].path, labels[n].labels) for row, n in enumerate(ids, start) if n in images)
+    for page in batched(enumerate(ids.tolist()), PAGE):
+        with store.db.reading():
+            images, labels = store.images.get([n for _, n in page]), store.labels.of([n for _, n in page])
+        yield from ((row, images[n].path, labels[n].labels) for row, n in page if n in images)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from cirec_cli.errors import CirecError
+from cirec_cli.files import is_open_index, open_regular
 from cirec_cli.images import formats
 
 MAKER = "Made by CIREC"
@@ -19,8 +20,10 @@ def check_target(path: str | os.PathLike[str]) -> None:
     if target.is_dir() or not target.resolve().parent.is_dir():
         raise CirecError(f"Cannot write {target}: it is a folder, or its folder does not exist.")
     if target.is_file():
-        with target.open("rb") as file:
-            start = file.read(4096)
+        start = b"SQLite format 3"
+        if not is_open_index(target):
+            with open_regular(target) as file:
+                start = file.read(4096)
         is_image = formats.format_of(start) or formats.has_image_name(target.name)
         if start.startswith(b"SQLite format 3") or (is_image and MAKER.encode() not in start):
             raise CirecError(f"{target} is an image or a database, which CIREC never overwrites. Choose another name.")

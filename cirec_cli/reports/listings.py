@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from cirec_cli import Changes, Duplicate, Entry, Hit, Info, Prediction
 
 
+_CHANGES = {"left_out": "left out as removed", "unsigned": "not searchable until back"}
+
+
 def plain(fields: Sequence[str], rows: Sequence[Row]) -> Report:
     """Rows of text that people can read as they are."""
     cells = [[_words(row[field]) for field in fields] for row in rows]
@@ -65,7 +68,7 @@ def predictions(found: Sequence["Prediction"]) -> Report:
 def changes(made: "Changes", total: int) -> Report:
     row = {**vars(made), "skipped": len(made.skipped), "images": total}
     shown = {what: count for what, count in row.items() if what != "images" and (count or what == "added")}
-    parts = [f"{count:,} {what.replace('left_out', 'left out as removed')}" for what, count in shown.items()]
+    parts = [f"{count:,} {_CHANGES.get(what, what)}" for what, count in shown.items()]
     return Report(list(row), [row], [Table(f"{', '.join(parts)}; {total:,} in the index.", [], [])])
 
 
@@ -74,13 +77,14 @@ def overview(info: "Info") -> Report:
     facts = [
         ["images", f"{info.images:,}"],
         ["away", f"{info.away:,}"],
+        *[[_CHANGES["unsigned"], f"{info.unsigned:,}"]] * bool(info.unsigned),
         ["skipped files", f"{info.skipped:,}"],
         ["size", f"{info.bytes / 1e6:,.1f} MB, format {info.format}"],
         *(["folder", str(folder)] for folder in info.folders),
     ]
     methods = [
         [
-            m.name + " (default)" * (m.name == info.method),
+            m.name + " (default)" * (m.name == info.method) + ", due to train" * m.stale,
             f"{m.signatures:,}",
             _words(m.signature_bytes),
             f"{m.learned_from:,}",

@@ -1,4 +1,9 @@
-"""Distances along a neighbour graph, on which images of one kind hang together though they may look far apart."""
+"""Distances along a neighbour graph, on which images of one kind hang together though they may look far apart.
+
+This is manifold ranking (Zhou, Weston, Gretton, Bousquet and Schoelkopf, "Ranking on data manifolds", 2003) on a mostly
+mutual nearest-neighbour graph (Iscen et al., "Efficient diffusion on region manifolds", 2017). It departs from them in
+comparing the whole diffused rows of two images, and not one entry.
+"""
 
 import numpy as np
 

@@ -4,18 +4,22 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from cirec_cli.collection.selection import ids_at
 from cirec_cli.errors import CirecError, ImageError
+from cirec_cli.files import canonical
 from cirec_cli.images.labels import clean, ordered
 from cirec_cli.images.loader import WORKING_AREA, ImageLike, load
-from cirec_cli.indexing.selecting import ids_at
+from cirec_cli.images.sources import digest_of
 from cirec_cli.plugin.regions import Array, Pixels
-from cirec_cli.search.distances import distances
 from cirec_cli.search.ranking import Ranker
-from cirec_cli.search.snapshot import View
+from cirec_cli.search.snapshot import Snapshot
+from cirec_cli.signatures.distances import distances
 from cirec_cli.signatures.features import describe
+from cirec_cli.signatures.model import Model
 from cirec_cli.store import Store
 
 Region = tuple[int, int, int, int]
@@ -40,8 +44,25 @@ class Hit:
         return self.labels[0] if self.labels else None
 
 
+class Query(NamedTuple):
+    """An image's stored signature, if its content is indexed, and the ids under which that very file is."""
+
+    signature: Array | None
+    itself: list[int]
+
+
+def recognise(store: Store, snapshot: Snapshot, path: str, digest: bytes) -> Query:
+    real = os.path.realpath(canonical(path))
+    with store.db.reading():
+        copies, edited = store.images.with_digest(digest), store.images.at(real)
+    positions = snapshot.gallery.positions([image.id for image in copies])
+    itself = {image.id for image in [*copies, *edited] if os.path.realpath(image.path) == real}
+    return Query(snapshot.gallery.vectors[positions[0]] if len(positions) else None, sorted(itself))
+
+
 def search(
-    view: View,
+    store: Store,
+    snapshot: Snapshot,
     examples: Sequence[ImageLike],
     top: int,
     *,
@@ -55,28 +76,37 @@ def search(
         raise CirecError(f"top must be 1 or more, not {top}.")
     if not examples or (region and len(examples) > 1):
         raise CirecError("A search needs one or more example images, and a region goes with exactly one.")
-    shown = [cut_out(examples[0], region)] if region else examples
-    itself = view.identify(examples[0])[1] if region else []
-    wanted, others = ([view.query(image) for image in some] for some in (shown, unwanted))
-    itself += [number for query in (*wanted, *others) for number in query.itself]
+    itself: set[int] = set()
 
-    gallery, ranker = view.gallery, view.ranker
+    def stored_signature(image: ImageLike) -> Array | None:
+        if not isinstance(image, str | os.PathLike):
+            return None
+        path = os.path.expanduser(image)
+        query = recognise(store, snapshot, path, digest_of(path))
+        itself.update(query.itself)
+        return query.signature
+
+    def signature(image: ImageLike) -> Array:
+        """A file whose content is indexed is not decoded, so no descriptor has to load its model."""
+        stored = stored_signature(image)
+        return snapshot.model.sign(load(image).pixels) if stored is None else stored
+
+    if region:
+        stored_signature(examples[0])  # so that it is left out too
+        examples = [cut_out(examples[0], region)]
+    wanted, others = (np.array([signature(image) for image in some]) for some in (examples, unwanted))
+    gallery, ranker = snapshot.gallery, snapshot.ranker
     if among is not None:
         rows = gallery.positions(among)
         gallery = gallery._replace(ids=gallery.ids[rows], vectors=gallery.vectors[rows])
-        ranker = Ranker(view.model.method, gallery.vectors)
-    ranking = ranker.rank(
-        np.array([query.signature for query in wanted]),
-        top,
-        gallery.positions(sorted(set(itself))),
-        np.array([query.signature for query in others]),
-    )
-    hits = _hits(view.store, gallery.ids[ranking.positions].tolist(), ranking.distances.tolist())
-    return _explained(view, shown, hits) if explain else hits
+        ranker = Ranker(snapshot.model.method, gallery.vectors)
+    ranking = ranker.rank(wanted, top, gallery.positions(sorted(itself)), others)
+    hits = _hits(store, gallery.ids[ranking.positions].tolist(), ranking.distances.tolist())
+    return _explained(snapshot.model, examples, hits) if explain else hits
 
 
 def _hits(store: Store, ids: list[int], apart: list[float]) -> list[Hit]:
-    with store.db.snapshot():
+    with store.db.reading():
         images, labels = store.images.get(ids), store.labels.of(ids)
     found = [(images[number], distance) for number, distance in zip(ids, apart, strict=True) if number in images]
     return [
@@ -120,8 +150,7 @@ def cut_out(image: ImageLike, region: Region) -> Pixels:
     return pixels[top : top + max(1, round(high * down)), left : left + max(1, round(wide * across))]
 
 
-def _explained(view: View, examples: Sequence[ImageLike], hits: list[Hit]) -> list[Hit]:
-    model = view.model
+def _explained(model: Model, examples: Sequence[ImageLike], hits: list[Hit]) -> list[Hit]:
     names = [f"{n} {channel.descriptor.name} {channel.encoding}" for n, channel in enumerate(model.method.channels, 1)]
 
     def parts(image: ImageLike) -> list[Array]:

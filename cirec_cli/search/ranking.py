@@ -8,12 +8,12 @@ import numpy as np
 
 from cirec_cli.plugin.regions import Array
 from cirec_cli.search.diffusion import diffusion_distances
-from cirec_cli.search.distances import Scanner, by_content, in_order, nearest
+from cirec_cli.signatures.distances import Scanner, by_content, in_order, nearest
 from cirec_cli.signatures.method import Method, Reranking
-from cirec_cli.signatures.model import quantised
+from cirec_cli.vectors import quantised, unit
 
 _FEWEST_TO_RERANK = 30
-_COPY_DISTANCE, _COPY_RATIO, _COPY_RIVALS = 0.05, 0.6, 20  # a copy is nearer than that share of the rivals' median
+_COPY_DISTANCE, _COPY_RATIO, _BEST = 0.05, 0.6, 20  # a copy is that near, or that share of the best 20's median
 _UNWANTED_WEIGHT = 0.75
 
 
@@ -59,28 +59,26 @@ class Ranker:
         return scores
 
     def _reranked(self, settings: Reranking, examples: Array, plain: Array, without: Array) -> Array:
-        """Close copies keep their cosine distance. All others start from the nearest other's, and add a second one."""
+        """Average query expansion (Chum et al., 2007), and then diffusion among the best results.
+
+        Close copies keep their cosine distance. Every other image gets the nearest such image's, plus its own
+        distance after re-ranking, so that copies stay first.
+        """
         gallery, available = self._gallery, len(plain) - len(without)
-        best = nearest(plain, max(settings.shortlist, settings.expand, _COPY_RIVALS), gallery)
-        rivals_median = plain[best[_COPY_RIVALS // 2 - 1 : _COPY_RIVALS // 2 + 1]].mean()
-        copies = best[plain[best] < max(_COPY_DISTANCE, _COPY_RATIO * rivals_median)]
+        best = nearest(plain, max(settings.shortlist, settings.expand, _BEST), gallery)
+        median = plain[best[_BEST // 2 - 1 : _BEST // 2 + 1]].mean()
+        copies = best[plain[best] < max(_COPY_DISTANCE, _COPY_RATIO * median)]
         start = plain[best[min(len(copies), len(best) - 1)]]
 
         # In a small gallery, twenty neighbours would be mostly strangers.
-        query = _units(_units(examples).mean(axis=0, keepdims=True))
-        expanded = query[0] + _units(gallery[best[: min(settings.expand, available // 10)]]).sum(axis=0)
+        query = unit(unit(examples).mean(axis=0, keepdims=True))
+        expanded = query[0] + unit(gallery[best[: min(settings.expand, available // 10)]]).sum(axis=0)
         scores = self._scan((quantised(expanded) if gallery.dtype == np.int8 else expanded)[None], without)
         shortlist = nearest(scores, settings.shortlist, gallery)
         neighbours = min(settings.neighbours, available // 10, len(shortlist))
         scores += start + 1.001
         scores[shortlist] = start + diffusion_distances(
-            np.vstack([query, _units(gallery[shortlist])]), neighbours, settings.alpha
+            np.vstack([query, unit(gallery[shortlist])]), neighbours, settings.alpha
         )
         scores[copies] = plain[copies]
         return scores
-
-
-def _units(rows: Array) -> Array:
-    rows = rows.astype(np.float32)
-    scaled: Array = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
-    return scaled

@@ -1,21 +1,19 @@
 """A method together with what it has learned: all that is needed to sign an image."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
 
 from cirec_cli.errors import MethodError
-from cirec_cli.images.loader import Picture
-from cirec_cli.images.sources import Source
 from cirec_cli.plugin import contract
 from cirec_cli.plugin.regions import Array, Pixels
 from cirec_cli.signatures import encodings
 from cirec_cli.signatures.codebook import Codebook
 from cirec_cli.signatures.features import Described, describe
 from cirec_cli.signatures.method import Channel, Method
-from cirec_cli.workers.jobs import PictureJob, Result
+from cirec_cli.vectors import quantised, unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,26 +21,30 @@ class Model:
     """An image is `encode`d to a block for each channel, the blocks are `join`ed, and the result is `finish`ed.
 
     `codebooks` has one for each channel, and `means` the mean block of each channel that is normalised. Without a
-    `projection` matrix, the signature is the joined blocks. Learning one yields the `sample`'s signatures, by content
-    hash, which spares describing those images again.
+    `projection` matrix, the signature is the joined blocks.
     """
 
     method: Method
     codebooks: Sequence[Codebook]
     means: Mapping[int, Array]
     projection: Array | None = None
-    sample: Mapping[bytes, Array] = field(default_factory=dict)
 
-    def sign(self, images: Sequence[Pixels]) -> Array:
-        """A row for each image."""
-        return np.stack([self.finish(self.join(self.encode(seen))) for seen in describe(self.method, images)])
+    def sign(self, image: Pixels) -> Array:
+        return self.signature(next(describe(self.method, [image])))
 
-    def sign_files(self, pictures: Sequence[Picture], sources: Sequence[Source]) -> list[Array]:
-        """A signature for each file. Those of the sample are not described again."""
-        pairs = zip(pictures, sources, strict=True)
-        new = [picture.pixels for picture, source in pairs if source.digest not in self.sample]
-        signed = iter(self.sign(new) if new else ())
-        return [self.sample[source.digest] if source.digest in self.sample else next(signed) for source in sources]
+    def signature(self, seen: Sequence[Described]) -> Array:
+        return self.finish(self.join(self.encode(seen)))
+
+    def quantisation_error(self, seen: Sequence[Described]) -> float:
+        """How far an image's regions lie from their words, where 1 is usual for the sample; 0 without any words."""
+        ratios = []
+        for number in {*self.method.owners}:
+            channel, codebook = self.method.channels[number], self.codebooks[number]
+            if channel.words:
+                points = codebook.points(channel, seen[number].vectors, seen[number].heights())
+                squares = np.square(points - codebook.centres[codebook.words(points)]).sum(axis=1)
+                ratios.append(squares.mean() / max(float(codebook.error), 1e-12))
+        return float(np.mean(ratios or [0]))
 
     def encode(self, seen: Sequence[Described]) -> list[Array]:
         assigned: dict[int, tuple[Array, Array]] = {}
@@ -90,9 +92,6 @@ class Model:
             for part in fields(Codebook)
         }
         arrays |= {f"channel{number}.block": mean for number, mean in self.means.items()}
-        if self.sample:
-            arrays["sample.digests"] = np.frombuffer(b"".join(self.sample), np.uint8).reshape(len(self.sample), -1)
-            arrays["sample.signatures"] = np.stack(list(self.sample.values()))
         return arrays if self.projection is None else arrays | {"projection": self.projection}
 
     @classmethod
@@ -102,9 +101,7 @@ class Model:
             for owner in method.owners
         }
         means = {n: arrays[f"channel{n}.block"] for n, channel in enumerate(method.channels) if channel.normalise}
-        digests, signatures = arrays.get("sample.digests", ()), arrays.get("sample.signatures", ())
-        sample = dict(zip(map(bytes, digests), signatures, strict=True))
-        return cls(method, [codebooks[owner] for owner in method.owners], means, arrays.get("projection"), sample)
+        return cls(method, [codebooks[owner] for owner in method.owners], means, arrays.get("projection"))
 
 
 def _encoded(channel: Channel, codebook: Codebook, seen: Described, points: Array, words: Array) -> Array:
@@ -117,27 +114,3 @@ def _encoded(channel: Channel, codebook: Codebook, seen: Described, points: Arra
         return encodings.residuals(words, points, codebook)
     mean: Array = points.mean(axis=0)
     return mean
-
-
-def unit(vector: Array) -> Array:
-    scaled: Array = vector / max(float(vector @ vector) ** 0.5, 1e-12)
-    return scaled
-
-
-def quantised(vector: Array) -> Array:
-    """The same direction in int8, using its whole range."""
-    whole: Array = np.rint(vector * (127 / max(float(abs(vector).max()), 1e-30))).astype(np.int8)
-    return whole
-
-
-@dataclass
-class ModelJob(PictureJob[Result]):
-    model: Model
-
-    def most_workers(self) -> int | None:
-        return self.model.method.most_workers()
-
-
-class Signing(ModelJob[Array]):
-    def process(self, pictures: Sequence[Picture], sources: Sequence[Source]) -> list[Array]:
-        return self.model.sign_files(pictures, sources)

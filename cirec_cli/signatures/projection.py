@@ -1,11 +1,16 @@
-"""Learning a projection that keeps what tells images apart, and shrinks what editing an image changes."""
+"""Learning a projection that keeps what tells images apart, and shrinks what editing an image changes.
+
+This is the learned whitening of Mikolajczyk and Matas ("Improving descriptors for fast tree matching by optimal linear
+projection", 2007), with edited copies as the matching pairs, and damped. The spare dimensions are a random projection
+(Johnson and Lindenstrauss, 1984) of what the sample does not span.
+"""
 
 import numpy as np
 
 from cirec_cli.plugin.regions import Array
 from cirec_cli.signatures.method import Projection
 
-_SKETCH_WEIGHT, _AMPLE = 0.4, 500
+_RANDOM_WEIGHT, _AMPLE = 0.4, 500
 _MOST_CHANGES = 1000
 _NEGLIGIBLE = 1e-5  # of the largest variance. Duplicates and flat images leave directions with none at all.
 
@@ -31,13 +36,13 @@ def learn_projection(settings: Projection, originals: Array, changes: Array, see
         whitening = directions / np.sqrt(1 + variances / (settings.damping * variances.mean()))
     spread = spread @ whitening
     kept = np.linalg.eigh(spread.T @ spread)[1][:, ::-1][:, :learned]
-    # Learned directions span only the sample. Without a random sketch of the rest, images of a kind that the sample
+    # Learned directions span only the sample. Without a random projection of the rest, images of a kind that the sample
     # lacked would keep just the little that they share with it, and so would all look alike.
-    sketch = np.random.default_rng(seed).standard_normal((settings.spare, originals.shape[1]), np.float32)
-    sketch -= sketch @ axes.T @ axes
-    # The smaller the sample, the more is left to the sketch, whose noise must not drown what has been learned.
-    sketch *= _SKETCH_WEIGHT * min(1, len(originals) / _AMPLE) / max(settings.spare, 1) ** 0.5
-    return np.vstack([(whitening @ kept).T.astype(np.float32) @ axes, sketch])
+    random_rows = np.random.default_rng(seed).standard_normal((settings.spare, originals.shape[1]), np.float32)
+    random_rows -= random_rows @ axes.T @ axes
+    # The smaller the sample, the more is left to those rows, whose noise must not drown what has been learned.
+    random_rows *= _RANDOM_WEIGHT * min(1, len(originals) / _AMPLE) / max(settings.spare, 1) ** 0.5
+    return np.vstack([(whitening @ kept).T.astype(np.float32) @ axes, random_rows])
 
 
 def _principal_axes(vectors: Array, count: int) -> Array:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Self
 
 from cirec_cli.store.database import Database
+from cirec_cli.store.digests import Digests
 from cirec_cli.store.folders import Folders
 from cirec_cli.store.images import Images
 from cirec_cli.store.labels import Labels
@@ -26,20 +26,18 @@ class Store:
         self.labels = Labels(db)
         self.removals = Removals(db, self.folders)
         self.skips = Skips(db, self.folders)
+        self.digests = Digests(db)
         self.models = Models(db)
         self.signatures = Signatures(db)
         self.runs = Runs(db)
         self.sketches = Sketches(db)
 
     @contextmanager
-    def writing(self) -> Iterator[Self]:
+    def writing(self) -> Iterator[None]:
         """Be the one writer, starting from where the folders are now."""
         with self.db.writer():
             self.folders.settle()
-            try:
-                yield self
-            finally:
-                self.folders.forget()
+            yield
 
     def delete(self, ids: Sequence[int]) -> None:
         """Drop images with all that they have."""

@@ -1,4 +1,4 @@
-"""The SQLite connection: recognising the file, migrations, transactions, the writer's lock and plain errors.
+"""The SQLite connection: recognising the file, transactions, the writer's lock, checked reads and plain errors.
 
 The file keeps SQLite's rollback journal, not a write-ahead log. So it is complete whenever no commit is under way, and
 can be read from a folder that cannot be written. The price is that readers and a commit wait for each other, so
@@ -8,38 +8,40 @@ transactions here are short.
 import contextlib
 import os
 import sqlite3
+import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, Self
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path, PurePath
+from typing import Any, Self, TypeVar
 
-import numpy as np
-import safetensors.numpy
-
-import cirec_schemas
+from cirec_cli import files
 from cirec_cli.errors import NotWritableError, StoreError, UnusableError
-from cirec_cli.plugin.regions import Array
+from cirec_cli.store import schema
 from cirec_cli.store.lock import locked
 
+T = TypeVar("T")
 APPLICATION_ID = int.from_bytes(b"CIRC")
-COMMIT_SECONDS = 2.0
-_BUSY_SECONDS = 60
-_WRITER_SECONDS = 5
-
-
-def migrations() -> list[Path]:
-    """Format version n is what the first n of these make."""
-    return sorted((Path(cirec_schemas.__file__).parent / "migrations").glob("*.sql"))
+_COMMIT_SECONDS, _BUSY_SECONDS, _WRITER_SECONDS = 2, 60, 5
 
 
 class Database:
+    """Threads may share one. They take turns, a statement or a transaction at a time.
+
+    `generation` rises whenever what was read earlier may no longer hold for a reason that this connection's own
+    statements do not show: another process has written, or a transaction was rolled back.
+    """
+
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self._is_writer = False
+        self.path, self.generation = path, 0
+        self._turn = threading.RLock()
+        self._writer: int | None = None
+        self._refusal: StoreError | None = None
+        self._data_version, self._has_triggers = None, False
         with self._explained():
-            self._connection = _connect(path, "mode=rw")
-        self.run("PRAGMA foreign_keys = ON")
-        self.run("PRAGMA trusted_schema = OFF")
+            self._connection = _connect(uri(path, "mode=rw"))
+        files.open_indexes.append(str(path))
+        self._unlist = weakref.finalize(self, files.open_indexes.remove, str(path))
 
     @classmethod
     def create(cls, path: Path, fill: Callable[[Self], None]) -> Self:
@@ -55,10 +57,9 @@ class Database:
             undo.callback(path.unlink)
             db = cls(path)
             undo.callback(db.close)
-            # Most of the file is large blobs, which then take a quarter of the reads.
-            db.run("PRAGMA page_size = 16384")
+            db.all("PRAGMA page_size = 16384")  # most of the file is large blobs, which then take fewer reads
             with db.transaction():
-                db.run(f"PRAGMA application_id = {APPLICATION_ID}")
+                db.all(f"PRAGMA application_id = {APPLICATION_ID}")
                 db._migrate()
                 fill(db)
             undo.pop_all()
@@ -69,111 +70,141 @@ class Database:
         if not path.is_file():
             raise StoreError(f"There is no index at {path}. Create one with: cirec init FILE")
         # Look first in a way that cannot write: merely opening another program's database may finish its journal.
-        with contextlib.suppress(sqlite3.Error), contextlib.closing(_connect(path, "immutable=1")) as probe:
+        with contextlib.suppress(sqlite3.Error), contextlib.closing(_connect(uri(path, "immutable=1"))) as probe:
             _check_owner(path, probe.execute("PRAGMA application_id").fetchone()[0])
         with contextlib.ExitStack() as undo:
             db = cls(path)
             undo.callback(db.close)
             _check_owner(path, db.value("PRAGMA application_id"))
-            version, latest = db.format(), len(migrations())
+            version, latest = db.format(), len(schema.migrations())
             if version > latest:
                 raise UnusableError(f"{path} has format {version}, and this CIREC reads up to {latest}. Upgrade CIREC.")
             if version < latest:
-                with db.writer(), db.transaction():
-                    db._migrate()
+                db._upgrade()
             undo.pop_all()
         return db
 
-    def _migrate(self) -> None:
-        done = self.format()
-        for version, migration in enumerate(migrations()[done:], done + 1):
-            statement = ""
-            for line in migration.read_text("utf-8").splitlines(keepends=True):  # executescript would commit
-                statement += line
-                if sqlite3.complete_statement(statement):
-                    self.run(statement)
-                    statement = ""
-            self.run(f"PRAGMA user_version = {version}")
+    def _upgrade(self) -> None:
+        """A file that cannot be written now stays as it is, and is read through a migrated, temporary copy."""
+        try:
+            with self.writer(), self.transaction():
+                self._migrate()
+        except NotWritableError as error:
+            with self._explained(), contextlib.closing(self._connection) as original:
+                self._connection = _connect("")
+                original.backup(self._connection)
+            with self.transaction():
+                self._migrate()
+            self._refusal = error
 
-    def blob(self, table: str, column: str, row: int) -> bytes:
-        """A large value, with one copy less than a query makes."""
-        with self._explained(), self._connection.blobopen(table, column, row, readonly=True) as blob:
-            return blob.read()
+    def _migrate(self) -> None:
+        for statement in schema.statements_from(self.format()):
+            self.all(statement)
 
     def format(self) -> int:
         return int(self.value("PRAGMA user_version"))
 
     def close(self) -> None:
-        self._connection.close()
+        with self._turn:
+            self._connection.close()
+        self._unlist()
 
     def run(self, sql: str, *values: object) -> int:
-        """Execute one statement, and return the id of the row that it inserted."""
+        """Execute a statement that writes, inside a transaction, and return the id of the row that it inserted."""
         try:
-            return self._connection.execute(sql, values).lastrowid or 0
+            return self._for_writing().execute(sql, values).lastrowid or 0
         except sqlite3.Error as error:
             raise self._explain(error) from error
 
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         with self._explained():
-            self._connection.executemany(sql, rows)
+            self._for_writing().executemany(sql, rows)
+
+    def _for_writing(self) -> sqlite3.Connection:
+        assert self._connection.in_transaction, "the index is written only inside a transaction"
+        if not self._has_triggers:
+            for statement in schema.checksum_triggers():
+                self._connection.execute(statement)
+            self._has_triggers = True
+        return self._connection
 
     def all(self, sql: str, *values: object) -> list[Any]:
         try:
-            return self._connection.execute(sql, values).fetchall()
+            with self._turn:
+                return self._connection.execute(sql, values).fetchall()
         except sqlite3.Error as error:
             raise self._explain(error) from error
-
-    def each(self, sql: str, *values: object) -> Iterator[Any]:
-        """Rows one at a time. Writers wait until the last is taken."""
-        with self._explained():
-            yield from self._connection.execute(sql, values)
 
     def value(self, sql: str, *values: object) -> Any:
         rows = self.all(sql, *values)
         return rows[0][0] if rows else None
 
-    def problems(self) -> list[str]:
-        """What SQLite's own checks find."""
-        found = [text for (text,) in self.all("PRAGMA integrity_check(5)") if text != "ok"]
-        return found or [
-            f"{row[0]} refers to a row missing from {row[2]}" for row in self.all("PRAGMA foreign_key_check")
-        ]
-
-    def revision(self) -> tuple[int, int]:
-        """Changes whenever anyone changes the file."""
-        return self.value("PRAGMA data_version"), self._connection.total_changes
+    def rows(self, table: str, where: str = "1", *values: object) -> Iterator[Any]:
+        """Whole rows of a table, each checked against its checksum, which is left off. Take them all, and promptly."""
+        with self._turn, self._explained():
+            for *row, stored in self._connection.execute(f"SELECT * FROM {table} WHERE {where}", values):
+                if schema.checksum(*row) != stored:
+                    raise self.damaged(f"a row of the table {table!r} does not match its checksum")
+                yield row
 
     @contextlib.contextmanager
     def transaction(self, kind: str = "IMMEDIATE") -> Iterator[Callable[[], None]]:
         """All or nothing. Yields a function to call at safe points of a long job, which commits every few seconds."""
-        if self._connection.in_transaction:
-            yield lambda: None
-            return
-        started = time.monotonic()
-
-        def checkpoint() -> None:
-            nonlocal started
-            if time.monotonic() - started > COMMIT_SECONDS:
-                self.run("COMMIT")
-                self.run(f"BEGIN {kind}")
-                started = time.monotonic()
-
-        try:
-            self.run(f"BEGIN {kind}")
-            yield checkpoint
-            self.run("COMMIT")
-        finally:
+        with self._turn:
             if self._connection.in_transaction:
-                self.run("ROLLBACK")
+                yield lambda: None
+                return
+            if self._refusal and kind == "IMMEDIATE":
+                raise self._refusal
+            started, had_triggers = time.monotonic(), self._has_triggers
 
-    def snapshot(self) -> contextlib.AbstractContextManager[object]:
+            def checkpoint() -> None:
+                nonlocal started, had_triggers
+                if time.monotonic() - started > _COMMIT_SECONDS:
+                    self.all("COMMIT")
+                    started, had_triggers = time.monotonic(), self._has_triggers
+                    self.all(f"BEGIN {kind}")
+
+            try:
+                self.all(f"BEGIN {kind}")
+                before, self._data_version = self._data_version, self.value("PRAGMA data_version")
+                self.generation += before != self._data_version
+                yield checkpoint
+                self.all("COMMIT")
+            except BaseException:
+                self.generation, self._has_triggers = self.generation + 1, had_triggers
+                if self._connection.in_transaction:
+                    self.all("ROLLBACK")
+                raise
+
+    def reading(self) -> contextlib.AbstractContextManager[object]:
         """Everything read inside comes from one moment."""
         return self.transaction("DEFERRED")
 
+    def save_as_they_come(self, results: Iterable[T], save: Callable[[list[T]], None]) -> None:
+        """Hand slow results to `save` every few seconds, in a transaction each time, and also after Ctrl-C."""
+        kept: list[T] = []
+        last = time.monotonic()
+
+        def flush() -> None:
+            batch, kept[:] = kept.copy(), []
+            if batch:
+                with self.transaction():
+                    save(batch)
+
+        try:
+            for result in results:
+                kept.append(result)
+                if time.monotonic() - last > _COMMIT_SECONDS:
+                    flush()
+                    last = time.monotonic()
+        finally:
+            flush()
+
     @contextlib.contextmanager
     def writer(self) -> Iterator[None]:
-        """Be the one writer, across many transactions."""
-        if self._is_writer:
+        """Be the one writer, among processes and threads, across many transactions."""
+        if self._writer == threading.get_ident():
             yield
             return
         if not (os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)):
@@ -185,23 +216,14 @@ class Database:
                 raise self._busy() from error
             except OSError as error:
                 raise NotWritableError(f"Cannot lock {self.path} for writing: {error.strerror}.") from error
-            self._is_writer = True
+            self._writer, self.generation = threading.get_ident(), self.generation + 1
             try:
                 yield
             finally:
-                self._is_writer = False
+                self._writer = None
 
     def damaged(self, detail: object) -> StoreError:
         return UnusableError(f"{self.path} is damaged ({detail}). Restore a copy, or make a new index with cirec init.")
-
-    def pack(self, arrays: Mapping[str, Array]) -> bytes:
-        return safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()})
-
-    def unpack(self, data: bytes) -> dict[str, Array]:
-        try:
-            return safetensors.numpy.load(data)
-        except (safetensors.SafetensorError, KeyError, TypeError) as error:
-            raise self.damaged("learned arrays cannot be read") from error
 
     def _busy(self) -> StoreError:
         return NotWritableError(f"Another command is writing to {self.path}. Try again when it has finished.")
@@ -219,8 +241,8 @@ class Database:
     def _explain(self, error: sqlite3.Error) -> StoreError:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-            return StoreError(
-                f"Cannot write to {self.path}: the disk is full or failing ({error}). "
+            return NotWritableError(
+                f"Cannot use {self.path}: the disk is full or failing ({error}). "
                 "All that was saved before is intact. Free some space, and run the command again."
             )
         if code == sqlite3.SQLITE_BUSY:
@@ -229,13 +251,28 @@ class Database:
             return self._read_only()
         if code == sqlite3.SQLITE_NOTADB:
             return _foreign(self.path)
-        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT):
+        if code == sqlite3.SQLITE_CORRUPT or "decode to UTF-8" in str(error) or self._lacks_tables(code):
             return self.damaged(error)
-        return StoreError(f"Cannot use {self.path}: {error}")
+        return StoreError(f"Cannot use {self.path}: {error}.")
+
+    def _lacks_tables(self, code: int) -> bool:
+        """SQLite has one code for a missing table or column, which is damage, and for much else that is not."""
+        with contextlib.suppress(sqlite3.Error):
+            return code == sqlite3.SQLITE_ERROR and schema.layout_of(self._connection) != schema.latest_layout()
+        return False
 
 
-def _connect(path: Path, mode: str) -> sqlite3.Connection:
-    return sqlite3.connect(f"{path.as_uri()}?{mode}", timeout=_BUSY_SECONDS, uri=True, isolation_level=None)
+def uri(path: PurePath, options: str) -> str:
+    """SQLite refuses a host after "file://", so a Windows network path goes whole after an empty one."""
+    place = path.as_uri().removeprefix("file://")
+    return f"file://{'' if place.startswith('/') else '//'}{place}?{options}"
+
+
+def _connect(address: str) -> sqlite3.Connection:
+    connection = sqlite3.connect(address, _BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False)
+    connection.create_function("checksum", -1, schema.checksum, deterministic=True)
+    connection.executescript("PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF")
+    return connection
 
 
 def _foreign(path: Path) -> StoreError:

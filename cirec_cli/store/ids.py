@@ -4,7 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cirec_cli.plugin.regions import Array
+from cirec_cli.vectors import Array
+
+AMONG = "IN (SELECT value FROM json_each(?))"
+"""SQL that takes any number of values as one parameter, a JSON list."""
 
 
 def from_text(text: str | None) -> Array:

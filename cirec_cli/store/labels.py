@@ -8,9 +8,9 @@ import numpy as np
 
 from cirec_cli.errors import CirecError
 from cirec_cli.images.labels import Labelling, ordered
-from cirec_cli.plugin.regions import Array
 from cirec_cli.store.database import Database
-from cirec_cli.store.ids import from_text, positions
+from cirec_cli.store.ids import AMONG, from_text, positions
+from cirec_cli.vectors import Array
 
 BY_HAND = "hand"
 _MOST_CELLS = 500_000_000
@@ -30,16 +30,14 @@ class Labels:
 
     def of(self, ids: Sequence[int]) -> dict[int, Labelling]:
         """For each of these images that exists."""
-        found: dict[int, Labelling] = {}
-        for image, by_hand, split, label, source, difficult in self._db.all(
-            "SELECT id, by_hand, split, label, source, difficult FROM images LEFT JOIN labels ON image = id "
-            "WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id, position",
-            json.dumps(ids),
-        ):
-            labels, _, hard, _ = found.get(image) or Labelling()
-            if label is not None:
-                labels, hard = (labels, (*hard, label)) if difficult else ((*labels, label), hard)
-            found[image] = Labelling(labels, BY_HAND if by_hand else source or "none", hard, split)
+        with self._db.reading():
+            images = self._db.all(f"SELECT id, by_hand, split FROM images WHERE id {AMONG}", json.dumps(ids))
+            rows = list(self._db.rows("labels", f"image {AMONG} ORDER BY image, position", json.dumps(ids)))
+        found = {image: Labelling((), BY_HAND if by_hand else "none", (), split) for image, by_hand, split in images}
+        for image, _, label, source, difficult in rows:
+            labels, _, hard, split = found.get(image) or Labelling()
+            labels, hard = (labels, (*hard, label)) if difficult else ((*labels, label), hard)
+            found[image] = Labelling(labels, source, hard, split)
         return found
 
     def set(self, image: int, labelling: Labelling) -> None:
@@ -54,7 +52,7 @@ class Labels:
         for position, label in enumerate((*labelling.labels, *labelling.difficult)):
             difficult = position >= len(labelling.labels)
             self._db.run(
-                "INSERT INTO labels VALUES (?, ?, ?, ?, ?)", image, position, label, labelling.source, difficult
+                "INSERT INTO labels VALUES (?, ?, ?, ?, ?, NULL)", image, position, label, labelling.source, difficult
             )
 
     def release(self, image: int) -> None:
@@ -70,14 +68,14 @@ class Labels:
 
     def images_with(self, labels: Sequence[str] | None = None) -> Array:
         """The ids of the images that have one of these labels, or any at all; rising."""
-        where = "" if labels is None else "AND label IN (SELECT value FROM json_each(?))"
+        where = "" if labels is None else f"AND label {AMONG}"
         values = [] if labels is None else [json.dumps(labels)]
         text = self._db.value(f"SELECT group_concat(image) FROM labels WHERE NOT difficult {where}", *values)
         return np.unique(from_text(text))
 
     def matrix(self) -> LabelMatrix:
         """Every image that has a label or a split. One with only a split is an example of absence."""
-        with self._db.snapshot():
+        with self._db.reading():
             categories = ordered(self.counts())
             with_split = self._db.value("SELECT group_concat(id) FROM images WHERE split IS NOT NULL AND NOT by_hand")
             ids = np.union1d(self.images_with(), from_text(with_split))
@@ -88,7 +86,7 @@ class Labels:
                 )
             values = np.full((len(ids), len(categories)), -1, np.int8)
             columns = {label: column for column, label in enumerate(categories)}
-            for label, difficult, images in self._db.each(
+            for label, difficult, images in self._db.all(
                 "SELECT label, difficult, group_concat(image) FROM labels GROUP BY label, difficult"
             ):
                 if label in columns:

@@ -1,14 +1,19 @@
-"""The models table: each method's settings, its plugins' versions, and what it has learned."""
+"""The models: each method's settings, its plugins' versions, what it has learned, and how it has fared since."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from cirec_cli.plugin.regions import Array
+import numpy as np
+import safetensors.numpy
+
 from cirec_cli.store.database import Database
+from cirec_cli.vectors import Array
 
 
 class ModelRecord(NamedTuple):
+    """`sample` is the fingerprint of the images learned from, and `learned_from` their number: 0 until it learns."""
+
     id: int
     name: str
     settings: dict[str, Any]
@@ -18,17 +23,29 @@ class ModelRecord(NamedTuple):
     learned_from: int
 
 
+class ModelState(NamedTuple):
+    """The columns of the table `model_states`, which its migration explains."""
+
+    model: int
+    revision: int
+    signatures: int
+    learned_to: int
+    checked_to: int
+    misfits: int
+
+
 class Models:
     def __init__(self, db: Database) -> None:
         self._db = db
 
     def default_name(self) -> str:
-        return str(self._db.value("SELECT value FROM settings WHERE key = 'method'"))
+        return str(dict(self._db.rows("settings")).get("method"))
 
     def set_default(self, name: str) -> None:
-        self._db.run("REPLACE INTO settings VALUES ('method', ?)", name)
+        self._db.run("REPLACE INTO settings VALUES ('method', ?, NULL)", name)
 
     def _select(self, where: str, *values: object) -> list[ModelRecord]:
+        """The rest of a row is megabytes, so its checksum is left to `arrays`, without which no model is used."""
         rows = self._db.all(
             f"SELECT id, name, settings, versions, seed, sample, learned_from FROM models WHERE {where}", *values
         )
@@ -44,7 +61,7 @@ class Models:
         return next(iter(self._select("name = ? AND active", name)), None)
 
     def default(self) -> ModelRecord:
-        with self._db.snapshot():
+        with self._db.reading():
             record = self.active(self.default_name())
         if record is None:
             raise self._db.damaged("it has no default method")
@@ -53,7 +70,7 @@ class Models:
     def staged(self, name: str) -> ModelRecord | None:
         return next(iter(self._select("name = ? AND NOT active", name)), None)
 
-    def stage(self, record: ModelRecord, arrays: Mapping[str, Array] | None) -> ModelRecord:
+    def stage(self, record: ModelRecord, arrays: Mapping[str, Array] | None, learned_to: int = 0) -> ModelRecord:
         """Keep a model that no reader sees until `activate`. It gets a new id."""
         with self._db.transaction():
             self._db.run("DELETE FROM models WHERE name = ? AND NOT active", record.name)
@@ -61,24 +78,58 @@ class Models:
                 "INSERT INTO models (active, name, settings, versions, seed, sample, learned_from, arrays) "
                 "VALUES (0, ?, ?, ?, ?, ?, ?, ?)",
                 *(record.name, json.dumps(record.settings), json.dumps(record.versions)),
-                *(record.seed, record.sample, record.learned_from, arrays and self._db.pack(arrays)),
+                *(record.seed, record.sample, record.learned_from, arrays and _packed(arrays)),
             )
+            state = "INSERT INTO model_states (model, learned_to, checked_to) VALUES (?1, ?2, ?2)"
+            self._db.run(state, number, learned_to)
         return record._replace(id=number)
 
-    def activate(self, record: ModelRecord) -> None:
+    def activate(self, record: ModelRecord, as_default: bool) -> None:
         """Replace the name's model, and all its signatures, in one step."""
         with self._db.transaction():
             self._db.run("DELETE FROM models WHERE name = ? AND id != ?", record.name, record.id)
             self._db.run("UPDATE models SET active = 1 WHERE id = ?", record.id)
+            if as_default:
+                self.set_default(record.name)
 
     def arrays(self, model: int) -> dict[str, Array]:
-        return self._db.unpack(self._db.blob("models", "arrays", model))
+        ((*_, arrays),) = self._db.rows("models", "id = ?", model)
+        return self._unpacked(arrays)
+
+    def state(self, model: int) -> ModelState:
+        rows = list(self._db.rows("model_states", "model = ?", model))
+        if not rows:
+            raise self._db.damaged("a method's state is missing")
+        return ModelState(*rows[0])
+
+    def note_fit(self, model: int, checked_to: int, misfits: int) -> None:
+        with self._db.transaction():
+            self._db.run(
+                "UPDATE model_states SET checked_to = ?, misfits = ? WHERE model = ?", checked_to, misfits, model
+            )
+
+    def failures(self, model: int) -> set[bytes]:
+        return {digest for _, digest in self._db.rows("failures", "model = ?", model)}
+
+    def note_failures(self, model: int, digests: Iterable[bytes]) -> None:
+        self._db.run_many("REPLACE INTO failures VALUES (?, ?, NULL)", ((model, digest) for digest in digests))
 
     def classifier(self, model: int, key: str) -> dict[str, Array] | None:
-        data = self._db.value("SELECT arrays FROM classifiers WHERE model = ? AND key = ?", model, key)
-        return None if data is None else self._db.unpack(data)
+        rows = list(self._db.rows("classifiers", "model = ? AND key = ?", model, key))
+        return self._unpacked(rows[0][-1]) if rows else None
 
     def keep_classifier(self, model: int, name: str, key: str, arrays: Mapping[str, Array]) -> None:
         """Replaces the last one of this name. Does nothing if the model has been replaced meanwhile."""
-        packed = self._db.pack(arrays)
-        self._db.run("REPLACE INTO classifiers SELECT id, ?, ?, ? FROM models WHERE id = ?", name, key, packed, model)
+        with self._db.transaction():
+            replace = "REPLACE INTO classifiers SELECT id, ?, ?, ?, NULL FROM models WHERE id = ?"
+            self._db.run(replace, name, key, _packed(arrays), model)
+
+    def _unpacked(self, data: bytes) -> dict[str, Array]:
+        try:
+            return safetensors.numpy.load(data)
+        except (safetensors.SafetensorError, KeyError, TypeError) as error:
+            raise self._db.damaged("learned arrays cannot be read") from error
+
+
+def _packed(arrays: Mapping[str, Array]) -> bytes:
+    return safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()})

@@ -14,14 +14,16 @@ class Runs:
     def save(self, result: dict[str, Any]) -> tuple[int, str]:
         """Returns the run's number and time."""
         created = datetime.now(UTC).isoformat(timespec="seconds")
-        return self._db.run("INSERT INTO runs (created, result) VALUES (?, ?)", created, json.dumps(result)), created
+        with self._db.transaction():
+            number = self._db.run("INSERT INTO runs (created, result) VALUES (?, ?)", created, json.dumps(result))
+        return number, created
 
     def numbers(self) -> list[int]:
         return [number for (number,) in self._db.all("SELECT id FROM runs ORDER BY id")]
 
     def get(self, number: int) -> dict[str, Any]:
         """What was saved, with its `run` number and `created` time."""
-        ((created, text),) = self._db.all("SELECT created, result FROM runs WHERE id = ?", number)
+        ((_, created, text),) = self._db.rows("runs", "id = ?", number)
         try:
             return {**json.loads(text), "run": number, "created": created}
         except ValueError as error:

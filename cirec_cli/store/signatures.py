@@ -1,13 +1,13 @@
 """The signatures table: for each model, blocks of signatures that cover runs of image ids."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from cirec_cli.plugin.regions import Array
 from cirec_cli.store.database import Database
 from cirec_cli.store.ids import positions
+from cirec_cli.vectors import Array
 
 _BLOCK_BYTES = 1 << 19
 _LONGEST_RUN = 4096
@@ -29,7 +29,7 @@ class Signatures:
         self._db = db
 
     def count(self, model: int) -> int:
-        return int(self._db.value("SELECT total(count) FROM signatures WHERE model = ?", model))
+        return int(self._db.value("SELECT total(signatures) FROM model_states WHERE model = ?", model))
 
     def size(self, model: int) -> int | None:
         """The bytes in one signature."""
@@ -43,75 +43,76 @@ class Signatures:
         return np.concatenate([np.empty(0, np.int64), *(_ids(*row) for row in rows)])
 
     def gallery(self, model: int) -> Gallery:
-        with self._db.snapshot():
+        with self._db.reading():
             total, done = self.count(model), 0
             gallery = Gallery(np.empty(total, np.int64), np.empty((total, 0), np.float32))
-            for row in self._db.each(
-                "SELECT first, count, type, offsets, vectors FROM signatures WHERE model = ? ORDER BY first", model
-            ):
-                ids, vectors = self._block(*row)
+            for _, (ids, vectors) in self._blocks("model = ? ORDER BY first", model):
                 if not done:
                     gallery = gallery._replace(vectors=np.empty((total, vectors.shape[1]), vectors.dtype))
-                if vectors.shape[1] != gallery.vectors.shape[1]:
-                    raise self._db.damaged("its signatures differ in length")
+                if vectors.shape[1] != gallery.vectors.shape[1] or done + len(ids) > total:
+                    raise self._db.damaged("its blocks of signatures do not fit together")
                 gallery.ids[done : done + len(ids)], gallery.vectors[done : done + len(ids)] = ids, vectors
                 done += len(ids)
+        if done < total:
+            raise self._db.damaged("a block of signatures is missing")
         return gallery
 
-    def get(self, model: int, image: int) -> Array | None:
-        if held := self._holding(model, image):
-            for position in held[1].positions([image]):
-                return np.array(held[1].vectors[position])
-        return None
+    def get(self, model: int, ids: Iterable[int]) -> dict[int, Array]:
+        """The signatures of those of these images that have one."""
+        return {
+            int(block.ids[row]): np.array(block.vectors[row])
+            for _, block, wanted in self._holding(model, ids)
+            for row in block.positions(wanted)
+        }
 
-    def put(self, model: int, ids: Sequence[int], vectors: Sequence[Array]) -> None:
-        """Add or replace signatures."""
-        if not ids:
+    def put(self, model: int, signatures: Mapping[int, Array]) -> None:
+        """Add or replace signatures, by image id."""
+        if not signatures:
             return
-        new = Gallery(np.array(ids, np.int64), np.stack(vectors))
+        new = Gallery(np.fromiter(signatures, np.int64), np.stack(list(signatures.values())))
         run = min(_LONGEST_RUN, max(1, _BLOCK_BYTES // new.vectors[0].nbytes))
         firsts = new.ids // run * run
         for first in sorted(set(firsts.tolist())):
-            parts = [Gallery(new.ids[firsts == first][::-1], new.vectors[firsts == first][::-1])]
-            held = self._holding(model, first)
-            parts += [held[1]] if held and held[0] == first else []
+            held = [block for _, block in self._blocks("model = ? AND first = ?", model, first)]
+            parts = [Gallery(new.ids[firsts == first], new.vectors[firsts == first]), *held]
             merged, latest = np.unique(np.concatenate([part.ids for part in parts]), return_index=True)
-            self._write(model, first, Gallery(merged, np.concatenate([part.vectors for part in parts])[latest]))
+            vectors = np.concatenate([part.vectors for part in parts])[latest]
+            self._write(model, first, Gallery(merged, vectors), len(merged) - sum(len(block.ids) for block in held))
 
     def delete(self, ids: Sequence[int]) -> None:
         """Drop these images' signatures under every model."""
         for (model,) in self._db.all("SELECT id FROM models"):
-            left = np.sort(np.array(ids, np.int64))
-            while len(left) and (held := self._holding(model, int(left[-1]))):
-                first, block = held
-                split = np.searchsorted(left, first)
-                kept = ~np.isin(block.ids, left[split:])
+            for first, block, wanted in self._holding(model, ids):
+                kept = ~np.isin(block.ids, wanted)
                 if not kept.all():
-                    self._write(model, first, Gallery(block.ids[kept], block.vectors[kept]))
-                left = left[:split]
+                    self._write(model, first, Gallery(block.ids[kept], block.vectors[kept]), -int((~kept).sum()))
 
-    def _holding(self, model: int, image: int) -> tuple[int, Gallery] | None:
-        """The last block that starts at or before this image."""
-        rows = self._db.all(
-            "SELECT first, count, type, offsets, vectors FROM signatures WHERE model = ? AND first <= ? "
-            "ORDER BY first DESC LIMIT 1",
-            *(model, image),
-        )
-        return (rows[0][0], self._block(*rows[0])) if rows else None
+    def _holding(self, model: int, ids: Iterable[int]) -> Iterator[tuple[int, Gallery, Array]]:
+        """Each block that may hold some of these images: its start, the block, and those ids."""
+        left, latest = np.sort(np.fromiter(ids, np.int64)), "model = ? AND first <= ? ORDER BY first DESC LIMIT 1"
+        while len(left) and (found := list(self._blocks(latest, model, int(left[-1])))):
+            left, wanted = np.split(left, [np.searchsorted(left, found[0][0])])
+            yield *found[0], wanted
 
-    def _block(self, first: int, count: int, kind: str, offsets: bytes, vectors: bytes) -> Gallery:
-        if kind not in _TYPES or count < 1 or len(offsets) != 2 * count or len(vectors) % (count * int(kind[-1])):
-            raise self._db.damaged("a block of signatures has the wrong size")
-        return Gallery(_ids(first, offsets), np.frombuffer(vectors, kind).reshape(count, -1))
+    def _blocks(self, where: str, *values: object) -> Iterator[tuple[int, Gallery]]:
+        for _, first, count, kind, offsets, vectors in self._db.rows("signatures", where, *values):
+            if kind not in _TYPES or count < 1 or len(offsets) != 2 * count or len(vectors) % (count * int(kind[-1])):
+                raise self._db.damaged("a block of signatures has the wrong size")
+            yield first, Gallery(_ids(first, offsets), np.frombuffer(vectors, kind).reshape(count, -1))
 
-    def _write(self, model: int, first: int, block: Gallery) -> None:
+    def _write(self, model: int, first: int, block: Gallery, gained: int) -> None:
         self._db.run("DELETE FROM signatures WHERE model = ? AND first = ?", model, first)
         if len(block.ids):
             self._db.run(
-                "INSERT INTO signatures VALUES (?, ?, ?, ?, ?, ?)",
+                "INSERT INTO signatures VALUES (?, ?, ?, ?, ?, ?, NULL)",
                 *(model, first, len(block.ids), block.vectors.dtype.str),
                 *((block.ids - first).astype("<u2").tobytes(), block.vectors.tobytes()),
             )
+        self._db.run(
+            "UPDATE model_states SET revision = revision + 1, signatures = signatures + ? WHERE model = ?",
+            gained,
+            model,
+        )
 
 
 def _ids(first: int, offsets: bytes) -> Array:

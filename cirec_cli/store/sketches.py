@@ -3,8 +3,9 @@
 import numpy as np
 
 from cirec_cli.images.sketch import SKETCH_BYTES
-from cirec_cli.plugin.regions import Array
 from cirec_cli.store.database import Database
+from cirec_cli.store.ids import positions
+from cirec_cli.vectors import Array
 
 
 class Sketches:
@@ -12,30 +13,26 @@ class Sketches:
         self._db = db
 
     def get(self, image: int) -> bytes:
-        sketch = self._db.value(
-            "SELECT sketch FROM sketches WHERE image = ? AND length(sketch) = ?", image, SKETCH_BYTES
-        )
-        if sketch is None:
+        rows = list(self._db.rows("sketches", "image = ?", image))
+        if not rows:
             raise self._db.damaged("an image has no sketch")
-        return bytes(sketch)
+        return bytes(rows[0][1])
 
     def put(self, image: int, sketch: bytes) -> None:
-        self._db.run("REPLACE INTO sketches VALUES (?, ?)", image, sketch)
+        self._db.run("REPLACE INTO sketches VALUES (?, ?, NULL)", image, sketch)
 
     def count_missing(self) -> int:
-        missing = "SELECT count(*) FROM images LEFT JOIN sketches ON image = id WHERE length(sketch) IS NOT ?"
-        return int(self._db.value(missing, SKETCH_BYTES))
+        return int(self._db.value("SELECT count(*) FROM images LEFT JOIN sketches ON image = id WHERE sketch IS NULL"))
 
     def distinct(self) -> tuple[Array, Array]:
         """The id and sketch of one image for each content that is not away, in the order of the contents' hashes."""
-        ids, sketches, seen = [], bytearray(), None
-        for image, digest, sketch in self._db.each(
-            "SELECT id, digest, sketch FROM images INDEXED BY images_by_digest JOIN sketches ON image = id "
-            "WHERE NOT away AND length(sketch) = ? ORDER BY digest",
-            SKETCH_BYTES,
-        ):
-            if digest != seen:
-                ids.append(image)
+        with self._db.reading():
+            chosen = self._db.all("SELECT min(id) FROM images WHERE NOT away GROUP BY digest ORDER BY digest")
+            ids, owners, sketches = np.array(chosen, np.int64).reshape(-1), [], bytearray()
+            for image, sketch in self._db.rows("sketches", "1 ORDER BY image"):
+                owners.append(image)
                 sketches += sketch
-                seen = digest
-        return np.array(ids, np.int64), np.frombuffer(sketches, np.uint8).reshape(-1, SKETCH_BYTES)
+        rows = positions(np.array(owners, np.int64), ids)
+        if len(rows) < len(ids):
+            raise self._db.damaged("an image has no sketch")
+        return ids, np.frombuffer(sketches, np.uint8).reshape(-1, SKETCH_BYTES)[rows]

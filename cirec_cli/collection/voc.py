@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from cirec_cli.errors import CirecError
+from cirec_cli.files import open_regular
 from cirec_cli.images.labels import Labelling, clean
 
 # Later lists overrule earlier ones, so an image in `trainval` counts as `train` unless `val` has it.
@@ -31,7 +32,9 @@ def read(lists: list[Path]) -> dict[str, Labelling]:
     splits: dict[str, str] = {}
     for path in lists:
         category, _, split = path.stem.rpartition("_")
-        for number, line in enumerate(path.read_text("utf-8-sig", errors="replace").splitlines(), 1):
+        with open_regular(path) as file:
+            text = file.read().decode("utf-8-sig", errors="replace")
+        for number, line in enumerate(text.splitlines(), 1):
             match line.split():
                 case [image, "1" | "0" | "-1" as mark]:
                     splits[image] = _SPLITS[split]

@@ -10,6 +10,7 @@ class Changes:
     """Counts of images. `skipped` has the path and reason of each unreadable file.
 
     `away` are those newly missing, and `left_out` the files that stay out because they were removed earlier.
+    `unsigned` images were missing when the default method relearned, and cannot be found until they are back.
     """
 
     added: int = 0
@@ -21,4 +22,5 @@ class Changes:
     away: int = 0
     pruned: int = 0
     left_out: int = 0
+    unsigned: int = 0
     skipped: list[ImageError] = field(default_factory=list)

@@ -1,14 +1,14 @@
 """The rules by which `add` gives images their labels."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 
 from PIL import Image
 
+from cirec_cli.collection import label_csv, voc
 from cirec_cli.errors import CirecError
-from cirec_cli.images import label_csv, voc
+from cirec_cli.files import canonical, open_regular
 from cirec_cli.images.labels import COREL_CLASSES, Labelling, clean
-from cirec_cli.images.walk import canonical, is_within
 from cirec_cli.progress import log
 
 RULES = ("auto", "folders", "corel", "voc", "none")
@@ -38,22 +38,17 @@ class Labeller:
         self._listed = {} if rule in RULES else label_csv.read(rule)
         self._voc: dict[str, dict[str, Labelling]] = {}
 
-    def check_covers(self, paths: Sequence[str]) -> None:
-        """Refuse a rule that was asked for, but that would only wipe the labels of what is being added."""
-        if self._listed and not (
-            any(path in self._listed for path in paths)
-            or any(is_within(file, top) for top in filter(os.path.isdir, paths) for file in self._listed)
-            or any(os.path.islink(entry) for top in filter(os.path.isdir, paths) for entry in os.scandir(top))
-        ):
-            raise CirecError(f"{self._rule} names no file in {paths[0]}. Paths must be relative to the CSV's folder.")
-        folders = (
-            folder for path in paths for folder, _, _ in os.walk(path if os.path.isdir(path) else os.path.dirname(path))
-        )
-        if self._rule == "voc" and not any(map(voc.lists_for, folders)):
-            raise CirecError(f"{paths[0]} is not laid out as VOC: no JPEGImages or PNGImages has ImageSets beside it.")
+    def refuse_as_unfit(self, path: str) -> None:
+        """For a rule that was asked for but labels none of the files, and so would only wipe the labels they have."""
+        if self._listed:
+            raise CirecError(f"{self._rule} names no file in {path}. Paths must be relative to the CSV's folder.")
+        if self._rule == "voc":
+            raise CirecError(f"{path} is not laid out as VOC: no JPEGImages or PNGImages has ImageSets beside it.")
+        if self._rule == "corel":
+            raise CirecError(f"{path} has none of Corel's files, which are named 0.jpg to 999.jpg.")
 
     def for_folder(self, folder: str, is_top: bool, names: Collection[str], size_of: KnownSize) -> NameLabeller:
-        """For a whole folder, whose files are `names`. `is_top` says that it was itself given to `add`."""
+        """For a whole folder, whose files are `names`. `is_top` says that its name is no label."""
         if self._rule == "auto" and _is_corel(folder, names, size_of):
             log.info("%s is Corel-1000, so its images get Corel's ten class names.", folder)
             return _corel
@@ -98,7 +93,7 @@ def _is_corel(folder: str, names: Collection[str], size_of: KnownSize) -> bool:
 
 def _header_size(path: str) -> tuple[int, int] | None:
     try:
-        with Image.open(path, formats=["JPEG"]) as image:
+        with open_regular(path) as file, Image.open(file, formats=["JPEG"]) as image:
             return image.size
     except (OSError, Image.DecompressionBombError):
         return None

@@ -6,15 +6,13 @@ import re
 import stat
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
 from pathlib import PurePath
 
-from cirec_cli.errors import CirecError, ImageError
-from cirec_cli.images import formats, voc
+from cirec_cli.collection import voc
+from cirec_cli.errors import ImageError
+from cirec_cli.files import Stamp, identity, is_within, stamp_of
+from cirec_cli.images import formats
 from cirec_cli.images.loader import reason
-
-Stamp = tuple[int, int]
-"""A file's size, and when it was modified in nanoseconds."""
 
 _SYSTEM_FOLDERS = frozenset(
     {"$recycle.bin", "recycler", "system volume information", "lost+found", "__macosx", "@eadir", "#recycle"}
@@ -81,45 +79,7 @@ def _regex(pattern: str) -> str:
     return fnmatch.translate(pattern.removeprefix("./").rstrip("/"))
 
 
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(os.path.join(folder, ""))
-
-
-def shared_ending(first: str, second: str) -> int:
-    """How many names two paths have in common at their ends: the more, the likelier that one is the other, moved."""
-    pairs = zip(reversed(first.split(os.sep)), reversed(second.split(os.sep)), strict=False)
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
-
-
-def canonical(path: str | os.PathLike[str]) -> str:
-    """The absolute path with links to folders resolved. A link to a file stays itself."""
-    path = os.path.expanduser(path)
-    if os.path.isdir(path):
-        return os.path.realpath(path)
-    folder, name = os.path.split(os.fspath(path).rstrip(os.sep))
-    return os.path.join(os.path.realpath(folder), name)
-
-
-def existing(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
-    """The canonical paths, each once."""
-    for path in paths:
-        if not isinstance(path, str | os.PathLike):
-            raise CirecError(f"Expected the path of a file or folder, not {type(path).__name__}.")
-        if not os.path.exists(os.path.expanduser(path)):
-            raise CirecError(f"There is no file or folder {os.fspath(path)}. Check the path.")
-    return list(dict.fromkeys(map(canonical, paths)))
-
-
-def stamp(path: str) -> Stamp | None:
-    """None unless a regular file is there."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return (status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
-
-
-def walk(top: str, exclusions: Exclusions, seen: set[tuple[int, int]]) -> Iterator[Listing]:
+def walk(top: str, exclusions: Exclusions, seen: set[object]) -> Iterator[Listing]:
     """List `top` and every folder beneath it that is not in `seen`. Links come last, so that real paths win."""
     folders, links = [top], list[str]()
     devices: dict[str, int] = {}
@@ -127,9 +87,9 @@ def walk(top: str, exclusions: Exclusions, seen: set[tuple[int, int]]) -> Iterat
         is_link = not folders
         listing = Listing(links.pop(0) if is_link else folders.pop())
         try:
-            status = os.stat(listing.folder)
-            if (status.st_dev, status.st_ino) not in seen and not (is_link and exclusions.has_own_walk(listing.folder)):
-                seen.add((status.st_dev, status.st_ino))
+            status, known_as = os.stat(listing.folder), identity(listing.folder)
+            if known_as not in seen and not (is_link and exclusions.has_own_walk(listing.folder)):
+                seen.add(known_as)
                 devices[listing.folder] = status.st_dev
                 listing.is_mount = devices.get(os.path.dirname(listing.folder), status.st_dev) != status.st_dev
                 inside = sorted(_fill(listing, exclusions), key=lambda entry: entry.name)
@@ -159,7 +119,7 @@ def _fill(listing: Listing, exclusions: Exclusions) -> Iterator[os.DirEntry[str]
                 listing.problems.append(ImageError(entry.path, why))
                 continue
             if stat.S_ISREG(status.st_mode):
-                listing.files[name] = status.st_size, status.st_mtime_ns
+                listing.files[name] = stamp_of(status)
             elif stat.S_ISDIR(status.st_mode):
                 if name.lower() not in _SYSTEM_FOLDERS and not voc.holds_masks(entry.path):
                     yield entry

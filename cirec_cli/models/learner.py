@@ -12,6 +12,7 @@ import numpy as np
 from cirec_cli.errors import ImageError
 from cirec_cli.images.loader import Picture
 from cirec_cli.images.sources import Source
+from cirec_cli.models.signatures import most_workers
 from cirec_cli.plugin import contract
 from cirec_cli.plugin.kinds import Random
 from cirec_cli.plugin.regions import Array, Pixels
@@ -20,7 +21,7 @@ from cirec_cli.signatures.augmentation import edited, synthetic
 from cirec_cli.signatures.codebook import Codebook, learn_codebook
 from cirec_cli.signatures.features import Described, describe
 from cirec_cli.signatures.method import Edit, Method
-from cirec_cli.signatures.model import Model, ModelJob
+from cirec_cli.signatures.model import Model
 from cirec_cli.signatures.projection import learn_projection
 from cirec_cli.threads import in_parallel
 from cirec_cli.workers.jobs import PictureJob, Result
@@ -38,13 +39,18 @@ class RegionSample(NamedTuple):
 
 @dataclass
 class Learner:
-    """`sample` comes from `images.sources.sample`, so the result depends on the seed and the images' content alone."""
+    """`sample` comes from `images.sources.sample`, so the result depends on the seed and the images' content alone.
+
+    Afterwards, `unreadable` has the files that were passed over, and `signatures` any that came out of learning, by
+    content hash. They are exactly what the model gives, which spares describing those images again.
+    """
 
     method: Method
     sample: Sequence[Source]
     seed: int
     workers: Workers
     unreadable: list[ImageError] = field(default_factory=list)
+    signatures: dict[bytes, Array] = field(default_factory=dict)
 
     def learn(self) -> Model | None:
         """None if no image of the sample can be read."""
@@ -122,9 +128,8 @@ class Learner:
             return model
         # On one thread each, as in a worker, so that these are the very signatures that signing would give.
         signatures = in_parallel(model.finish, table[0], most=1)
-        return replace(
-            model, sample={source.digest: each for source, each in zip(self._usable(), signatures, strict=True)}
-        )
+        self.signatures = {source.digest: each for source, each in zip(self._usable(), signatures, strict=True)}
+        return model
 
     def _usable(self) -> list[Source]:
         failed = {error.path for error in self.unreadable}
@@ -154,7 +159,7 @@ class _Sampling(PictureJob[dict[int, RegionSample]]):
         return [self.draw(seen, source.random(self.seed)) for source, seen in zip(sources, described, strict=True)]
 
     def most_workers(self) -> int | None:
-        return self.method.most_workers()
+        return most_workers(self.method)
 
     def draw(self, seen: Sequence[Described], random: Random) -> dict[int, RegionSample]:
         rows = {n: random.permutation(len(seen[n].vectors))[: self.regions] for n in sorted(set(self.method.owners))}
@@ -162,9 +167,10 @@ class _Sampling(PictureJob[dict[int, RegionSample]]):
 
 
 @dataclass
-class _Encoding(ModelJob[list[list[Array]]]):
+class _Encoding(PictureJob[list[list[Array]]]):
     """The blocks of each image, followed by those of its edited copies."""
 
+    model: Model
     edits: Sequence[Edit]
     copies: int
     seed: int
@@ -177,6 +183,9 @@ class _Encoding(ModelJob[list[list[Array]]]):
                 [edited(image, self.edits, random) for image, random in zip(versions[0], randoms, strict=True)]
             )
         return list(map(list, zip(*map(self.encode, versions), strict=True)))
+
+    def most_workers(self) -> int | None:
+        return most_workers(self.model.method)
 
     def encode(self, images: Sequence[Pixels]) -> list[list[Array]]:
         return [self.model.encode(seen) for seen in describe(self.model.method, images)]

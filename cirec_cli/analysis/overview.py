@@ -1,32 +1,42 @@
 """What an index holds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from cirec_cli.collection.selection import ids_at
+from cirec_cli.files import PathLike
 from cirec_cli.images.labels import ordered
-from cirec_cli.indexing.selecting import Paths, ids_at
+from cirec_cli.models.lifecycle import is_stale
 from cirec_cli.store import Store
 
 
 @dataclass(frozen=True)
 class MethodInfo:
+    """`stale` says that it fits many of the images badly, and is due to be trained."""
+
     name: str
     signatures: int
     signature_bytes: int | None
     learned_from: int
     seed: int
     versions: dict[str, str]
+    stale: bool
 
 
 @dataclass(frozen=True)
 class Info:
-    """`method` is the default one. `folders` are those that `sync` looks through; `labels` has each one's count."""
+    """`method` is the default one. `folders` are those that `sync` looks through; `labels` has each one's count.
+
+    `unsigned` images were missing when the default method relearned, and cannot be found until they are back.
+    """
 
     path: Path
     format: int
     bytes: int
     images: int
     away: int
+    unsigned: int
     skipped: int
     method: str
     methods: list[MethodInfo]
@@ -50,10 +60,9 @@ class Entry:
         return self.labels[0] if self.labels else None
 
 
-def entries(store: Store, paths: Paths | None) -> list[Entry]:
+def entries(store: Store, paths: Sequence[PathLike] | None) -> list[Entry]:
     """The images at or beneath these paths, or all of them."""
-    with store.db.snapshot():
-        store.folders.forget()
+    with store.db.reading():
         ids = store.images.ids().tolist() if paths is None else ids_at(store, paths)
         images, labels = store.images.get(ids), store.labels.of(ids)
     found = (
@@ -68,8 +77,7 @@ def folders(store: Store) -> list[Path]:
 
 
 def info(store: Store) -> Info:
-    with store.db.snapshot():
-        store.folders.forget()
+    with store.db.reading():
         counts, signatures = store.labels.counts(), store.signatures
         return Info(
             path=store.db.path,
@@ -77,10 +85,19 @@ def info(store: Store) -> Info:
             bytes=store.db.path.stat().st_size,
             images=store.images.count(),
             away=store.images.count_away(),
+            unsigned=store.images.count() - signatures.count(store.models.default().id),
             skipped=store.skips.count(),
             method=store.models.default().name,
             methods=[
-                MethodInfo(r.name, signatures.count(r.id), signatures.size(r.id), r.learned_from, r.seed, r.versions)
+                MethodInfo(
+                    r.name,
+                    signatures.count(r.id),
+                    signatures.size(r.id),
+                    r.learned_from,
+                    r.seed,
+                    r.versions,
+                    is_stale(store, r),
+                )
                 for r in store.models.all()
             ],
             folders=folders(store),

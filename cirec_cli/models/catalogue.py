@@ -23,8 +23,7 @@ def create(path: Path, spec: MethodLike | None) -> Store:
 
     def fill(db: Database) -> None:
         models = Store(db).models
-        models.activate(models.stage(describing(named), None))
-        models.set_default(named.name)
+        models.activate(models.stage(record_for(named), None), as_default=True)
 
     return Store(Database.create(path, fill))
 
@@ -44,7 +43,7 @@ def method_of(record: ModelRecord) -> Method:
     return Method.parse(record.settings, f"The index's method {record.name!r}")
 
 
-def describing(named: Named, seed: int = 0, sample: str = "", learned_from: int = 0) -> ModelRecord:
+def record_for(named: Named, seed: int = 0, sample: str = "", learned_from: int = 0) -> ModelRecord:
     """A record that has not been stored yet."""
     return ModelRecord(0, named.name, named.method.table(), named.method.versions(), seed, sample, learned_from)
 
@@ -78,8 +77,8 @@ def current_method(record: ModelRecord) -> Method:
 
 
 def load_model(store: Store, record: ModelRecord) -> Model:
-    method = current_method(record)
+    arrays = store.models.arrays(record.id)  # first, so that damaged settings are called damaged
     try:
-        return Model.from_arrays(method, store.models.arrays(record.id))
+        return Model.from_arrays(current_method(record), arrays)
     except KeyError as error:
         raise store.db.damaged(f"the method {record.name!r} lacks some of what it learned") from error

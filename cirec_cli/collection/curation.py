@@ -3,16 +3,17 @@
 import os
 from collections.abc import Sequence
 
+from cirec_cli.collection.selection import ids_at, select
 from cirec_cli.errors import CirecError
+from cirec_cli.files import PathLike, is_within
 from cirec_cli.images.labels import Labelling, clean
-from cirec_cli.indexing.selecting import Paths, ids_at, select
+from cirec_cli.iterables import batched
 from cirec_cli.store import Store
+from cirec_cli.store.images import PAGE
 from cirec_cli.store.labels import BY_HAND
 
-_PAGE = 20_000
 
-
-def remove(store: Store, paths: Paths) -> int:
+def remove(store: Store, paths: Sequence[PathLike]) -> int:
     """Take images out, and remember it, so that adding the folder around them does not bring them back."""
     selected = select(store, paths)
     with store.db.transaction():
@@ -20,10 +21,11 @@ def remove(store: Store, paths: Paths) -> int:
             if _means_the_folder(store, path, ids):
                 store.removals.set_folder(store.folders.ensure(path), True)
                 store.folders.unwatch(path)
-                for folder in store.folders.within(path):
-                    store.skips.forget(folder)
+                for error in store.skips.all():
+                    if is_within(error.path, path):
+                        store.skips.forget(error.path)
             else:
-                for image in store.images.get(ids).values():
+                for image in store.images.each(ids):
                     # Removing a file that is gone is tidying up, so it may come in again at a new place.
                     store.removals.add(image.source, store.sketches.get(image.id), follows=os.path.lexists(image.path))
         doomed = sorted({number for ids in selected.values() for number in ids})
@@ -33,13 +35,15 @@ def remove(store: Store, paths: Paths) -> int:
 
 def _means_the_folder(store: Store, path: str, ids: Sequence[int]) -> bool:
     """Not for a file; nor for a sub-folder whose images are all gone, where the next photos are still wanted."""
-    if any(root.path == path and root.turn for root in store.folders.roots_around(path)):
+    if any(root.path == path and root.order for root in store.folders.roots_around(path)):
         return True
     is_file = store.images.get(ids[:1])[ids[0]].path == path
     return not is_file and store.images.any_present(store.folders.within(path))
 
 
-def label(store: Store, paths: Paths, labels: Sequence[str] | None, add: Sequence[str], drop: Sequence[str]) -> int:
+def label(
+    store: Store, paths: Sequence[PathLike], labels: Sequence[str] | None, add: Sequence[str], drop: Sequence[str]
+) -> int:
     """Start from `labels`, or from each image's own if that is None."""
     ids = ids_at(store, paths)
     start, added, dropped = ([clean(name) for name in names] for names in (labels or (), add, drop))
@@ -47,8 +51,8 @@ def label(store: Store, paths: Paths, labels: Sequence[str] | None, add: Sequenc
     if "" in (*start, *added):
         raise CirecError("A label cannot be empty.")
     with store.db.transaction():
-        for first in range(0, len(ids), _PAGE):
-            for image, old in store.labels.of(ids[first : first + _PAGE]).items():
+        for page in batched(ids, PAGE):
+            for image, old in store.labels.of(page).items():
                 old = old if labels is None else Labelling(tuple(start))
                 new = dict.fromkeys([*(name for name in old.labels if name.casefold() not in dropped), *added])
                 difficult = [name for name in old.difficult if name not in added and name.casefold() not in dropped]
@@ -56,7 +60,7 @@ def label(store: Store, paths: Paths, labels: Sequence[str] | None, add: Sequenc
     return len(ids)
 
 
-def unlabel(store: Store, paths: Paths) -> int:
+def unlabel(store: Store, paths: Sequence[PathLike]) -> int:
     ids = ids_at(store, paths)
     with store.db.transaction():
         for image in ids:

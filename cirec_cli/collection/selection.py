@@ -4,27 +4,24 @@ import os
 from collections.abc import Sequence
 
 from cirec_cli.errors import CirecError
-from cirec_cli.images import walk
+from cirec_cli.files import PathLike, canonical
 from cirec_cli.store import Store
 
-Paths = Sequence[str | os.PathLike[str]]
 
-
-def ids_at(store: Store, paths: Paths) -> list[int]:
+def ids_at(store: Store, paths: Sequence[PathLike]) -> list[int]:
     return sorted({number for some in select(store, paths).values() for number in some})
 
 
-def select(store: Store, paths: Paths) -> dict[str, list[int]]:
+def select(store: Store, paths: Sequence[PathLike]) -> dict[str, list[int]]:
     """The images at or beneath each path, which need not exist any more. Only an added folder may have none."""
     found, added = {}, {root.path for root in store.folders.watched()}
-    roots = {root.path for root in store.folders.roots().values()}
+    roots = {root.path for root in store.folders.roots()}
     for given in paths:
         # The index knows a linked folder by its real path if it was added, and by the link's if it was walked into.
         for path in dict.fromkeys(
-            [os.path.abspath(os.path.expanduser(given)), walk.canonical(given), _through_root(roots, given)]
+            [os.path.abspath(os.path.expanduser(given)), canonical(given), _through_root(roots, given)]
         ):
-            parent = store.folders.find(os.path.dirname(path))
-            here = store.images.at(parent, os.path.basename(path)) if parent else []
+            here = store.images.at(path)
             # Photos that had this name before, and are away, are meant only if no file has it now.
             meant = [image for image in here if image.away == here[0].away]
             ids = [image.id for image in meant] or store.images.ids(store.folders.within(path)).tolist()
@@ -36,7 +33,7 @@ def select(store: Store, paths: Paths) -> dict[str, list[int]]:
     return found
 
 
-def _through_root(roots: set[str], given: str | os.PathLike[str]) -> str:
+def _through_root(roots: set[str], given: PathLike) -> str:
     """The path with links resolved only as far as the first folder that was added."""
     top, below = os.path.abspath(os.path.expanduser(given)), list[str]()
     while os.path.realpath(top) not in roots and os.path.basename(top):

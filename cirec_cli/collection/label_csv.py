@@ -4,16 +4,16 @@ import csv
 import io
 import os
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
 
 from cirec_cli.errors import CirecError
+from cirec_cli.files import folded, folded_names, open_regular
 from cirec_cli.images import formats
 from cirec_cli.images.labels import clean
-from cirec_cli.images.loader import open_regular, reason
+from cirec_cli.images.loader import reason
 from cirec_cli.progress import counted, log
 
 MAX_BYTES = 500_000_000
@@ -41,8 +41,8 @@ def read(path: str) -> dict[str, tuple[str, ...]]:
         log.warning("In %s, %s could not be found, such as %s.", path, counted(len(lost), "file"), lost[0])
     # Labels that differ only in case are one label, spelled as it most often is.
     spellings = Counter(label for labels in found.values() for label in labels).most_common()
-    usual = {_folded(label): label for label, _ in reversed(spellings)}
-    return {file: tuple(dict.fromkeys(usual[_folded(label)] for label in labels)) for file, labels in found.items()}
+    usual = {folded(label): label for label, _ in reversed(spellings)}
+    return {file: tuple(dict.fromkeys(usual[folded(label)] for label in labels)) for file, labels in found.items()}
 
 
 def _entries(path: str) -> Iterator[tuple[int, str, list[str]]]:
@@ -114,7 +114,7 @@ class _Locator:
     def __init__(self, base: str) -> None:
         self._base = base
         self._real = cache(os.path.realpath)
-        self._names = cache(_folded_names)
+        self._names = cache(folded_names)
 
     def __call__(self, typed: str) -> str | None:
         for text in dict.fromkeys([typed, typed.replace("\\", "/"), typed.removeprefix("'")]):
@@ -127,17 +127,6 @@ class _Locator:
         if name in ("", ".", ".."):
             return path if os.path.isdir(path) else None
         parent = folder if os.path.isdir(folder) else self._spelled(folder)
-        matches = self._names(parent).get(_folded(name), []) if parent else []
+        matches = self._names(parent).get(folded(name), []) if parent else []
         chosen = name if name in matches else matches[0] if len(matches) == 1 else None
         return os.path.join(parent, chosen) if parent and chosen else None
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold()
-
-
-def _folded_names(folder: str) -> dict[str, list[str]]:
-    names: dict[str, list[str]] = {}
-    for name in os.listdir(folder) if os.path.isdir(folder) and os.access(folder, os.R_OK) else ():
-        names.setdefault(_folded(name), []).append(name)
-    return names

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 
-from cirec_cli.images import walk
+from cirec_cli.collection.reconcile import File, Known, reconcile
+from cirec_cli.errors import CirecError
+from cirec_cli.files import is_within
 from cirec_cli.progress import counted, log
 from cirec_cli.store import Store
 from cirec_cli.store.images import Image
-from cirec_cli.store.labels import BY_HAND
 
 
 @contextmanager
@@ -39,7 +40,7 @@ def _mark_unplugged(store: Store) -> None:
 def prune(store: Store) -> int:
     """Delete the images that are away, except those that may come back. Returns how many."""
     disks, looks_unplugged = store.folders.disks(), cache(partial(_looks_unplugged, store))
-    home = cache(lambda folder: next((top for top in disks if walk.is_within(folder, top)), folder))
+    home = cache(lambda folder: next((top for top in disks if is_within(folder, top)), folder))
     doomed, spared = [], Counter[str]()
     for image in store.images.away():
         folder = os.path.dirname(image.path)
@@ -62,19 +63,27 @@ def prune(store: Store) -> int:
     return len(doomed)
 
 
+def drop_away(store: Store) -> int:
+    """For an index that is only a cache: every image that is away goes, unless that is all of them."""
+    doomed = [image.id for image in store.images.away()]
+    if doomed and len(doomed) == store.images.count():
+        raise CirecError("The folder has no readable image now. If it is on a disk, plug that in.")
+    store.delete(doomed)
+    return len(doomed)
+
+
 def _pass_on_labels(store: Store, doomed: Sequence[Image]) -> None:
     """A file that was copied, and deleted only later, has moved too: its copy gets the labels that were set by hand."""
-    labellings = store.labels.of([image.id for image in doomed])
-    for image in (image for image in doomed if labellings[image.id].source == BY_HAND):
-        copies = [twin for twin in store.images.with_digest(image.source.digest) if not twin.away]
-        heir = max(copies, key=lambda twin: walk.shared_ending(twin.path, image.path), default=None)
-        if heir and store.labels.of([heir.id])[heir.id].source != BY_HAND:
-            store.labels.set(heir.id, labellings[image.id])
+    labelled = [image for image in doomed if image.by_hand]
+    labellings, digests = store.labels.of([image.id for image in labelled]), {i.source.digest for i in labelled}
+    copies = {i.path: i for digest in digests for i in store.images.with_digest(digest) if not (i.away or i.by_hand)}
+    for file, image in reconcile([File(copy.source) for copy in copies.values()], Known(labelled)).moved:
+        store.labels.set(copies[file.path].id, labellings[image.id])
 
 
 def _looks_unplugged(store: Store, folder: str) -> str | None:
     """The folder that looks like a mount point without its disk, if there is one at or above this one."""
-    roots = {root.path for root in store.folders.roots_around(folder) if root.turn} or {folder}
+    roots = {root.path for root in store.folders.roots_around(folder) if root.order} or {folder}
     outermost = min(roots, key=len)
     while not os.path.lexists(folder) and folder != outermost:
         folder = os.path.dirname(folder)
@@ -89,6 +98,5 @@ def _looks_unplugged(store: Store, folder: str) -> str | None:
 
 def _unreadable(store: Store, image: Image) -> str | None:
     """A file that is there but could not be read, or a link to a disk that is not, may well come back."""
-    folder = store.folders.ensure(os.path.dirname(image.path))
-    replaced = not store.images.at(folder, os.path.basename(image.path))[0].away
+    replaced = not store.images.at(image.path)[0].away
     return image.path if os.path.lexists(image.path) and not replaced else None

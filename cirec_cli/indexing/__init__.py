@@ -1,1 +1,0 @@
-"""Everything that changes which images and signatures an index holds."""

@@ -1,0 +1,223 @@
+"""When a method learns, and how its new signatures replace the old in one step. Callers hold the writer's lock."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cirec_cli.errors import ImageError
+from cirec_cli.images import sources
+from cirec_cli.images.sources import FULL_SAMPLE, Source
+from cirec_cli.iterables import batched
+from cirec_cli.models import catalogue
+from cirec_cli.models.fit import misfit_share
+from cirec_cli.models.signatures import Signed, Signing, sign_files
+from cirec_cli.plugin.regions import Array
+from cirec_cli.progress import counted, log, task
+from cirec_cli.signatures.method_files import Named
+from cirec_cli.store import Store
+from cirec_cli.store.images import PAGE, Image
+from cirec_cli.store.models import ModelRecord
+from cirec_cli.workers.pool import Workers
+
+MOST_RELEARNED = 20_000
+"""A larger index would take minutes to sign again, so it does that for a bad fit only when told to `train`."""
+_AMPLE_SAMPLE = 1000
+_PROBED, _COMPARED = 50, 1000
+_FEWEST_MISFITS, _MISFIT_SHARE = 25, 0.02
+_FEW_MISSING, _MISSING_SHARE, _MOST_MISSING = 3, 0.1, 1000
+
+
+@dataclass(frozen=True)
+class Arrivals:
+    """`count` files that are about to be indexed. `sources` are those of them that have been hashed.
+
+    They take the place of the indexed files at their paths.
+    """
+
+    sources: Sequence[Source] = ()
+    count: int = 0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The model that is in use after a chance to learn, and any `signatures` that it has given on the way.
+
+    `obstacle` says why it could not learn, and `unreadable` has the files that it tried in vain.
+    """
+
+    record: ModelRecord
+    signatures: dict[bytes, Array] = field(default_factory=dict)
+    obstacle: str = ""
+    unreadable: Sequence[ImageError] = ()
+
+
+def refresh(store: Store, record: ModelRecord, workers: Workers, arrivals: Arrivals) -> Outcome:
+    """Have a model learn again if the index, with these arrivals, has outgrown it or has changed kind."""
+    outcome = Outcome(record)
+    if not _is_outgrown(store, record, arrivals):
+        outcome = _measure_fit(store, record, workers, arrivals)
+        if not is_stale(store, record, arrivals.count) or store.images.count() > MOST_RELEARNED:
+            return outcome
+    named = Named(record.name, catalogue.method_of(record), record.name)
+    return learn(store, named, record.seed, workers, arrivals)
+
+
+def may_outgrow(store: Store, record: ModelRecord) -> bool:
+    """Whether more images could make the model learn. Nothing depends on one that has no signatures."""
+    is_partial = record.learned_from < FULL_SAMPLE and catalogue.method_of(record).learns
+    return is_partial or not store.signatures.count(record.id)
+
+
+def _is_outgrown(store: Store, record: ModelRecord, arrivals: Arrivals) -> bool:
+    if not may_outgrow(store, record):
+        return False
+    indexed = store.images.count_distinct()
+    if not (indexed and record.learned_from):
+        return bool(indexed or arrivals.sources)
+    # From an ample sample, twice as many images would teach little, so the next step is the full sample.
+    enough = (
+        2 * record.learned_from if record.learned_from < _AMPLE_SAMPLE else max(2 * record.learned_from, FULL_SAMPLE)
+    )
+    return indexed + arrivals.count >= enough
+
+
+def is_stale(store: Store, record: ModelRecord, arriving: int = 0) -> bool:
+    """Whether the model is known to fit a good part of the images badly."""
+    misfits = store.models.state(record.id).misfits
+    return misfits >= _FEWEST_MISFITS and misfits >= _MISFIT_SHARE * (store.images.count() + arriving)
+
+
+def _measure_fit(store: Store, record: ModelRecord, workers: Workers, arrivals: Arrivals) -> Outcome:
+    """Once enough new images have gathered, sign a few of them, and estimate how many the model fits badly."""
+    state, random = store.models.state(record.id), np.random.default_rng(record.seed)
+    unchecked, last = store.images.ids_after(state.checked_to), store.images.last_id()
+    count = len(unchecked) + arrivals.count
+    if count < max(_PROBED, _MISFIT_SHARE / 2 * state.signatures) or is_stale(store, record):
+        return Outcome(record)
+    model = catalogue.load_model(store, record)
+    if not model.method.learns:
+        return Outcome(record)
+    earlier = random.permutation(unchecked)[: round(_PROBED * len(unchecked) / count)]
+    probed = [image.source for image in store.images.each(earlier)]
+    probed += sources.sample(arrivals.sources, record.seed, _PROBED - len(probed))
+    results = sign_files(workers, Signing([model], measures_error=True), probed)
+    signed = {source.digest: result for source, result in results if isinstance(result, Signed)}
+    ids = store.signatures.ids(record.id)
+    learned = store.signatures.get(record.id, random.permutation(ids[ids <= state.learned_to])[:_COMPARED])
+    share = misfit_share(model.method.distance, [*signed.values()], [*learned.values()]) if len(signed) > 9 else 0
+    store.models.note_fit(record.id, last + arrivals.count, state.misfits + round(share * count))
+    if is_stale(store, record, arrivals.count) and store.images.count() > MOST_RELEARNED:
+        log.warning(
+            "Many new images fit the method badly, so it is due to relearn: cirec train --method %s", record.name
+        )
+    return Outcome(record, {digest: result.signatures[0] for digest, result in signed.items()})
+
+
+def learn(
+    store: Store, named: Named, seed: int, workers: Workers, arrivals: Arrivals, *, default: bool = False
+) -> Outcome:
+    """Learn from the indexed images and the arrivals, sign the indexed ones, and then switch over.
+
+    An interrupted run is taken up where it stopped. A few images whose files cannot be read go without a signature
+    until they can. If many would, as those on an unplugged disk, the old model stays.
+    """
+    old, replaced = store.models.active(named.name), {source.path for source in arrivals.sources}
+    default = default or named.name == store.models.default_name()
+    at_stake = store.signatures.ids(old.id) if old else np.empty(0, np.int64)
+    if default:  # the images that a search finds now
+        at_stake = store.signatures.ids(store.models.default().id)
+    missing: dict[int, str] = {}
+
+    def present() -> Iterator[Source]:
+        for image in store.images.each():
+            if image.source.is_intact():
+                yield image.source
+            elif image.path not in replaced:
+                missing[image.id] = image.path
+
+    def obstacle() -> str:
+        lost = np.intersect1d(np.fromiter(missing, np.int64), at_stake).tolist()
+        if len(lost) <= min(max(_FEW_MISSING, _MISSING_SHARE * (store.images.count() + arrivals.count)), _MOST_MISSING):
+            return ""
+        return (
+            f"Relearning has to read the indexed files again, and {len(lost):,} are missing or changed, such as "
+            f"{missing[lost[0]]}. Reconnect the disk and run `cirec sync`; or drop deleted files with "
+            "`cirec sync --prune`, and any other with `cirec remove`."
+        )
+
+    sample = sources.sample(itertools.chain(present(), arrivals.sources), seed)
+    if why := obstacle():
+        return Outcome(old or store.models.default(), obstacle=why)
+    staged = _staged(store, named, seed, sample, workers, store.images.last_id() + arrivals.count)
+    if not staged.obstacle:
+        missing |= sign(store, staged.record, workers, unsigned(store, staged.record), staged.signatures)
+    if why := staged.obstacle or obstacle():
+        return Outcome(old or store.models.default(), obstacle=why, unreadable=staged.unreadable)
+    store.models.activate(staged.record, default)
+    return staged
+
+
+def _staged(store: Store, named: Named, seed: int, sample: Sequence[Source], workers: Workers, last: int) -> Outcome:
+    """A model that has learned from this sample, and that no reader sees yet."""
+    fingerprint, staged = sources.fingerprint(sample), store.models.staged(named.name)
+    if (
+        staged
+        and (staged.seed, staged.sample) == (seed, fingerprint)
+        and not catalogue.difference(staged, named.method)
+    ):
+        return Outcome(staged)
+    if not (sample or store.images.any()):
+        return Outcome(store.models.stage(catalogue.record_for(named, seed), None))
+    from cirec_cli.models.learner import Learner
+
+    learner = Learner(named.method, sample, seed, workers)
+    model, unreadable = learner.learn(), learner.unreadable
+    if model is None:
+        why = "None of the images can be read. Reconnect the disk, or run `cirec sync`."
+        return Outcome(store.models.default(), obstacle=why, unreadable=unreadable)
+    readable = len(sample) - len(unreadable)
+    if named.method.learns:
+        log.info("The method %s learned from %s.", named.name, counted(readable, "image"))
+    # A few broken files do not keep a full sample from counting as one.
+    record = catalogue.record_for(named, seed, fingerprint, len(sample) if readable > 0.99 * len(sample) else readable)
+    return Outcome(store.models.stage(record, model.arrays(), last), learner.signatures, unreadable=unreadable)
+
+
+def unsigned(store: Store, record: ModelRecord) -> list[int]:
+    """The images that have no signature under this model."""
+    with store.db.reading():
+        if store.signatures.count(record.id) == store.images.count():
+            return []
+        missing: list[int] = np.setdiff1d(store.images.ids(), store.signatures.ids(record.id), True).tolist()
+    return missing
+
+
+def sign(
+    store: Store, record: ModelRecord, workers: Workers, ids: Sequence[int], known: dict[bytes, Array]
+) -> dict[int, str]:
+    """Give those of these images that are on disk a signature. Returns the paths of any that could not be read."""
+    failed: dict[int, str] = {}
+
+    def results() -> Iterator[tuple[Image, Array | None]]:
+        with task(f"Signing with {record.name}", len(ids)) as advance:
+            for page in batched((image for image in store.images.each(ids) if image.source.is_intact()), PAGE):
+                job = Signing([catalogue.load_model(store, record)])
+                signed = sign_files(workers, job, [image.source for image in page if image.source.digest not in known])
+                for image in page:
+                    if image.source.digest in known:
+                        yield image, known[image.source.digest]
+                    else:
+                        _, result = next(signed)
+                        yield image, result.signatures[0] if isinstance(result, Signed) else None
+                    advance(1)
+
+    def save(batch: Sequence[tuple[Image, Array | None]]) -> None:
+        store.signatures.put(record.id, {image.id: signature for image, signature in batch if signature is not None})
+        store.models.note_failures(record.id, (image.source.digest for image, signature in batch if signature is None))
+        failed.update({image.id: image.path for image, signature in batch if signature is None})
+
+    if ids:
+        store.db.save_as_they_come(results(), save)
+    return failed

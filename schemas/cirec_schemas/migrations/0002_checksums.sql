@@ -1,0 +1,64 @@
+-- In this format an image may lack a signature under the default method: one that was missing when it last learned.
+
+-- Whether the root's own name labels the images in it.
+ALTER TABLE roots ADD COLUMN is_label INTEGER NOT NULL DEFAULT 0;
+
+-- Files that have been hashed and are not indexed yet, so that an interrupted `add` does not read them all again.
+DROP TABLE hashed;
+CREATE TABLE digests (
+    path     BLOB PRIMARY KEY,
+    digest   BLOB NOT NULL,
+    size     INTEGER NOT NULL,
+    modified INTEGER NOT NULL,
+    checksum INTEGER
+) WITHOUT ROWID;
+
+-- What changes about a model after it has learned. It is apart from `models`, whose rows are large.
+CREATE TABLE model_states (
+    model      INTEGER PRIMARY KEY REFERENCES models ON DELETE CASCADE,
+    revision   INTEGER NOT NULL DEFAULT 0, -- rises whenever its signatures change
+    signatures INTEGER NOT NULL DEFAULT 0, -- how many it has
+    learned_to INTEGER NOT NULL,           -- images with ids above this came after it had learned
+    checked_to INTEGER NOT NULL,           -- how well it fits has been measured for the images up to this id
+    misfits    INTEGER NOT NULL DEFAULT 0, -- an estimate of how many of those it fits badly
+    checksum   INTEGER
+);
+-- Format 1 does not say which images a model had met, so it is taken to be the earliest ones.
+INSERT INTO model_states (model, signatures, learned_to, checked_to)
+SELECT id, (SELECT total(count) FROM signatures WHERE model = models.id), learned_from, learned_from FROM models;
+
+-- Contents that a model failed to sign although their file is there. A search does not try them again.
+CREATE TABLE failures (
+    model    INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,
+    digest   BLOB NOT NULL,
+    checksum INTEGER,
+    PRIMARY KEY (model, digest)
+) WITHOUT ROWID;
+
+-- The last column of every table is a checksum of the others; cirec_cli/store/schema.py defines the function.
+ALTER TABLE settings ADD COLUMN checksum INTEGER;
+ALTER TABLE roots ADD COLUMN checksum INTEGER;
+ALTER TABLE folders ADD COLUMN checksum INTEGER;
+ALTER TABLE images ADD COLUMN checksum INTEGER;
+ALTER TABLE labels ADD COLUMN checksum INTEGER;
+ALTER TABLE sketches ADD COLUMN checksum INTEGER;
+ALTER TABLE removed ADD COLUMN checksum INTEGER;
+ALTER TABLE skipped ADD COLUMN checksum INTEGER;
+ALTER TABLE models ADD COLUMN checksum INTEGER;
+ALTER TABLE signatures ADD COLUMN checksum INTEGER;
+ALTER TABLE classifiers ADD COLUMN checksum INTEGER;
+ALTER TABLE runs ADD COLUMN checksum INTEGER;
+
+UPDATE settings SET checksum = checksum(key, value);
+UPDATE roots SET checksum = checksum(id, path, relative, turn, labels, exclude, is_label);
+UPDATE folders SET checksum = checksum(id, root, path, mount, removed);
+UPDATE images SET checksum = checksum(id, folder, name, digest, size, modified, width, height, away, disk, by_hand, split);
+UPDATE labels SET checksum = checksum(image, position, label, source, difficult);
+UPDATE sketches SET checksum = checksum(image, sketch);
+UPDATE removed SET checksum = checksum(id, folder, name, digest, size, modified, sketch, follows);
+UPDATE skipped SET checksum = checksum(folder, name, reason);
+UPDATE models SET checksum = checksum(id, name, active, settings, versions, seed, sample, learned_from, arrays);
+UPDATE signatures SET checksum = checksum(model, first, count, type, offsets, vectors);
+UPDATE classifiers SET checksum = checksum(model, name, key, arrays);
+UPDATE runs SET checksum = checksum(id, created, result);
+UPDATE model_states SET checksum = checksum(model, revision, signatures, learned_to, checked_to, misfits);
