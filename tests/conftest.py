@@ -1,35 +1,49 @@
 import importlib
-import json
 import os
-import subprocess
+import shutil
 import sys
 import textwrap
 from pathlib import Path
 
+import filelock
 import hypothesis
 import pytest
-from helpers import CIREC, ROOT, make_collection
+from helpers import ROOT, make_collection
 
 from cirec_cli import Index
 
+pytest.register_assert_rewrite("command_line")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "8")  # spinning idle threads would slow the tests beside them
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 hypothesis.settings.load_profile("quick")
 
+SLOW_FIXTURES = {"data", "cluster", "browse"}
+"""A test that uses one of these, even through another fixture, is marked `slow`."""
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects by marker
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(autouse=True)
-def isolated(tmp_path, monkeypatch):
+def isolated(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     for name in ("CIREC_DB", "CIREC_TIMEOUT", "COLUMNS", "PYTHONDONTWRITEBYTECODE"):
         monkeypatch.delenv(name, raising=False)
+    if "data" not in request.fixturenames:
+        # Starting a worker costs more than signing a dozen images. A test that needs several workers gives `jobs`.
+        monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
 
 
 @pytest.fixture(scope="session")
 def data():
     folder = (ROOT / os.environ.get("CIREC_TEST_DATA", "../shared/data")).resolve()
     if not (folder / "corel").is_dir():
-        pytest.skip(f"no real data in {folder}; set CIREC_TEST_DATA")
+        pytest.fail(f"There is no real data in {folder}. Set CIREC_TEST_DATA; see docs/papers.md.", pytrace=False)
     return folder
 
 
@@ -47,69 +61,104 @@ def protocols(benchmarks):
     return benchmarks("protocols")
 
 
-class Cli:
-    """Runs the installed command in a new process."""
-
-    def __call__(self, *arguments, status=0, **options):
-        done = subprocess.run([CIREC, *map(os.fspath, arguments)], capture_output=True, timeout=180, **options)
-        done.out, done.err = (stream.decode(errors="surrogateescape") for stream in (done.stdout, done.stderr))
-        assert "Traceback" not in done.err, done.err
-        assert done.returncode == status, done.err
-        return done
-
-    def json(self, *arguments):
-        return json.loads(self(*arguments, "--format", "json").out)
-
-    def rows(self, *arguments):
-        return self.json(*arguments)["rows"]
-
-    def error(self, *arguments, **options):
-        """The one message of a command that fails."""
-        done = self(*arguments, status=1, **options)
-        (message,) = [line for line in done.err.splitlines() if line.startswith("Error: ")]
-        assert not done.out
-        return message
-
-
 @pytest.fixture(scope="session")
 def cirec():
+    from command_line import Cli
+
     return Cli()
 
 
+@pytest.fixture(scope="session")
+def built_once(tmp_path_factory):
+    """`built_once(name, build)` is a folder that `build(folder)` fills once for all of pytest's processes.
+
+    Tests copy from it, and never write to it.
+    """
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def folder(name, build):
+        finished, unfinished = shared / f"built-{name}", shared / f"building-{name}"
+        with filelock.FileLock(shared / f"{name}.lock"):
+            if not finished.exists():
+                shutil.rmtree(unfinished, ignore_errors=True)
+                unfinished.mkdir()
+                build(unfinished)
+                unfinished.rename(finished)
+        return finished
+
+    return folder
+
+
 @pytest.fixture
-def photos(tmp_path):
+def photos(tmp_path, built_once):
     """Four images in each of three labelled folders."""
-    return make_collection(tmp_path / "photos", 4)
+    return shutil.copytree(built_once("photos", lambda folder: make_collection(folder, 4)), tmp_path / "photos")
 
 
 @pytest.fixture
-def index(tmp_path, photos):
-    """An open index of `photos`, which the command line uses too."""
-    (tmp_path / ".cirec").write_text("db.sqlite\n")
-    with Index.create("db.sqlite", method="grid") as opened:
-        opened.add(photos)
+def prebuilt_index(tmp_path, built_once):
+    """`prebuilt_index(name, folder, method)` opens an index of a folder in `tmp_path`; the command line uses it too.
+
+    It is a copy of the one that the first test to give this name built, so the folder must be as it was then.
+    """
+
+    def open_copy(name, photos, method=None):
+        def build(folder):
+            with Index.create(folder / "db.sqlite", method) as index:
+                index.add(shutil.copytree(photos, folder / photos.name))
+
+        shutil.copy(built_once(name, build) / "db.sqlite", tmp_path)
+        (tmp_path / ".cirec").write_text("db.sqlite\n")
+        index = Index.open(tmp_path / "db.sqlite")
+        # This makes the copy record where its photos are now, as an index that was built here would have.
+        assert index.sync().unchanged == len(index)
+        return index
+
+    return open_copy
+
+
+@pytest.fixture
+def index(photos, prebuilt_index):
+    """An open `grid` index of `photos`, which the command line uses too."""
+    with prebuilt_index("photos-grid", photos, "grid") as opened:
+        yield opened
+
+
+@pytest.fixture
+def fusion_index(photos, prebuilt_index):
+    """Like `index`, with the default method."""
+    with prebuilt_index("photos-fusion", photos) as opened:
         yield opened
 
 
 @pytest.fixture(scope="session")
-def corel_grid(data, tmp_path_factory):
-    path = tmp_path_factory.mktemp("corel") / "db.sqlite"
-    with Index.create(path, method="grid") as opened:
-        opened.add(data / "corel")
+def real_index(data, built_once):
+    """`real_index("corel", method)` is the path of an index of that data set. Copy it before writing to it."""
+
+    def path(name, method):
+        def build(folder):
+            with Index.create(folder / "db.sqlite", method) as index:
+                index.add(data / name)
+
+        return built_once(f"{name}-{method}", build) / "db.sqlite"
+
     return path
 
 
 @pytest.fixture(scope="session")
-def corel_fusion(data, tmp_path_factory):
-    path = tmp_path_factory.mktemp("corel") / "db.sqlite"
-    with Index.create(path) as opened:
-        opened.add(data / "corel")
-    return path
+def corel_grid(real_index):
+    return real_index("corel", "grid")
+
+
+@pytest.fixture(scope="session")
+def corel_fusion(real_index):
+    return real_index("corel", "fusion")
 
 
 @pytest.fixture
 def install(tmp_path, monkeypatch):
-    """Makes a module a plugin for the processes that the test starts."""
+    """Makes a module a plugin for the processes that the test starts, which `cirec` then runs in."""
     site = tmp_path / "site"
     monkeypatch.setenv("PYTHONPATH", str(site))
 

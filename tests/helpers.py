@@ -1,4 +1,5 @@
 import ctypes
+import importlib
 import json
 import os
 import sys
@@ -6,6 +7,7 @@ from pathlib import Path
 
 import jsonschema
 import numpy as np
+import pytest
 from PIL import Image, ImageDraw
 
 import cirec_schemas
@@ -73,6 +75,15 @@ def everything(index, query, **options):
     """Each indexed file but the query, by its path below the current folder."""
     hits = index.search(query, top=10**6, **options)
     return {hit.path.relative_to(Path.cwd()).as_posix(): hit for hit in hits}
+
+
+def require(module, install):
+    """Imports what a slow test needs. Its absence is a failure, since a skip would leave a run green."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        missing = error.name
+    pytest.fail(f"This test needs {missing}: pip install {install}", pytrace=False)
 
 
 def without_root_powers():

@@ -11,18 +11,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import CIREC, descriptor_plugin, make_collection, method_file, without_root_powers
+from helpers import CIREC, descriptor_plugin, make_collection, method_file, require, without_root_powers
 from PIL import Image
 
 from cirec_cli import Index
 
 DASK = str(Path(sys.executable).with_name("dask"))
-distributed = pytest.importorskip("distributed")
+pytestmark = pytest.mark.slow
 
 
 class Cluster:
     def __init__(self, folder):
-        self.processes, self.folder = {}, folder
+        self.processes, self.folder, self._distributed = {}, folder, require("distributed", "-e '.[dask]'")
         file = folder / "scheduler.json"
         self._start(
             "scheduler", ["scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
@@ -55,7 +55,7 @@ class Cluster:
             self._start(
                 name, [*arguments, "--dashboard-address", "127.0.0.1:0", "--local-directory", self.folder], **options
             )
-        with distributed.Client(self.address) as client:
+        with self._distributed.Client(self.address) as client:
             client.wait_for_workers(len(self.processes) - 1, timeout=60)
 
 
@@ -134,6 +134,7 @@ def test_a_worker_that_cannot_do_the_job_is_named(cirec, cluster, install, photo
 
 
 def test_a_scheduler_that_does_not_answer_is_named(cirec, photos):
+    require("distributed", "-e '.[dask]'")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         cirec("init")

@@ -10,29 +10,43 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import picture
+from helpers import picture, require
 
 from cirec_cli import Index
 from cirec_cli.plugin import Regions
 from cirec_cli.plugin.testing import check_descriptor
 
-cirec_deep = pytest.importorskip("cirec_deep", reason="the deep plugin is not installed: pip install -e plugins/deep")
-HUB_CACHE = pytest.importorskip("huggingface_hub.constants").HF_HUB_CACHE
-
-
-@pytest.fixture(autouse=True)
-def usual_cache(monkeypatch):
-    monkeypatch.setenv("HF_HUB_CACHE", HUB_CACHE)
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def deep_index(data, tmp_path_factory):
-    path = tmp_path_factory.mktemp("deep") / "db.sqlite"
-    with Index.create(path, "deep") as index:
-        index.add(
-            [data / f"corel/{number}.jpg" for number in (300, 301, 302, 500, 501, 502, 700, 701, 702)], labels="corel"
-        )
-    return path
+def cirec(cirec):
+    """The hub's library reads its environment variables only when it is imported."""
+    return cirec.process
+
+
+@pytest.fixture(scope="module")
+def cirec_deep():
+    return require("cirec_deep", "-e plugins/deep")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def usual_cache(cirec_deep):
+    """Each test gets a cache folder of its own, in which the model would have to be downloaded again."""
+    folder = require("huggingface_hub.constants", "-e plugins/deep").HF_HUB_CACHE
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HUB_CACHE", folder)
+        yield folder
+
+
+@pytest.fixture(scope="module")
+def deep_index(data, built_once):
+    def build(folder):
+        paths = [data / f"corel/{number}.jpg" for number in (300, 301, 302, 500, 501, 502, 700, 701, 702)]
+        with Index.create(folder / "db.sqlite", "deep") as index:
+            index.add(paths, labels="corel", jobs=1)  # each worker would load torch
+
+    return built_once("deep", build) / "db.sqlite"
 
 
 @pytest.fixture
@@ -55,8 +69,8 @@ def hub(monkeypatch, tmp_path):
         server.shutdown()
 
 
-def test_it_finds_buses_without_the_network(cirec, deep_index, data, hub, monkeypatch):
-    monkeypatch.setenv("HF_HUB_CACHE", HUB_CACHE)
+def test_it_finds_buses_without_the_network(cirec, deep_index, data, hub, usual_cache, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", usual_cache)
     rows = cirec.rows("search", data / "corel/350.jpg", "--top", "3", "--db", deep_index, "--method", "deep")
     assert [row["label"] for row in rows] == ["buses"] * 3
     assert hub == []
@@ -94,7 +108,7 @@ def test_a_failed_download_is_one_message(cirec, hub):
     assert hub and not Path("db.sqlite").exists()
 
 
-def test_pickled_weights_are_refused(cirec, deep_index):
+def test_pickled_weights_are_refused(cirec, cirec_deep, deep_index):
     import torch
 
     os.mkdir("model")
@@ -105,11 +119,11 @@ def test_pickled_weights_are_refused(cirec, deep_index):
 
 
 @pytest.mark.parametrize("tokens", ["class", "patch"])
-def test_the_contract(deep_index, tokens):
+def test_the_contract(cirec_deep, deep_index, tokens):
     check_descriptor(cirec_deep.Dinov2(size=56, tokens=tokens))
 
 
-def test_patch_tokens_follow_the_regions(deep_index, data):
+def test_patch_tokens_follow_the_regions(cirec_deep, deep_index, data):
     from cirec_cli.images.loader import load
 
     bus, flower = (load(data / f"corel/{number}.jpg").pixels for number in (300, 600))

@@ -27,7 +27,7 @@ PROBE = """<script>addEventListener("load", () => { document.title = JSON.string
 def browse(tmp_path):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
-        pytest.skip("Chromium is not on PATH")
+        pytest.fail("This test needs a browser: put chromium on PATH.", pytrace=False)
 
     def look(page):
         text = Path(page).read_text()

@@ -163,7 +163,8 @@ def test_the_references_examples_work_as_written(cirec, install, photos):
     assert [row["value"] for row in cirec.rows("experiment", "robustness", *words)] == [1, 1]
 
 
-def test_a_descriptor_may_limit_its_workers_unless_jobs_are_given(cirec, install, photos):
+def test_a_descriptor_may_limit_its_workers_unless_jobs_are_given(cirec, install, photos, monkeypatch):
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT")
     source = descriptor_plugin("open('workers', 'a').write(f'{os.getpid()} '); time.sleep(0.1); return means")
     install("custom", source.replace("    def describe(", "    def most_workers(self): return 1\n    def describe("))
     cirec("init", "--method", method_file())

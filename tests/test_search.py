@@ -55,7 +55,7 @@ def test_every_format_shows_the_same_results(cirec, index, photos):
 def test_an_open_index_sees_what_another_process_adds(cirec, index):
     picture(70).save("new.png")
     assert index.search(picture(70))[0].distance > 0
-    cirec("add", "new.png")
+    cirec.process("add", "new.png")
     assert index.search(picture(70))[0].path.name == "new.png"
 
 
@@ -79,6 +79,8 @@ def test_init_can_switch_to_an_existing_index(cirec):
 
 
 def test_exit_statuses_version_and_completion(cirec, monkeypatch):
+    cirec = cirec.process
+    assert "cirec init" in cirec.error("info")
     cirec("search", status=2)
     cirec("search", "a.jpg", "--top", "0", status=2)
     assert cirec("--version").out == f"cirec {__version__}\n"

@@ -45,8 +45,8 @@ def test_searches_work_during_relearning_and_never_mix_codebooks(index, photos):
 
 def test_a_second_writer_gets_a_plain_message(cirec, index, photos):
     with index._store.db.writer():
-        assert "Another command is writing" in cirec.error("sync")
-        assert cirec.rows("search", photos / "red/0.jpg")
+        assert "Another command is writing" in cirec.process.error("sync")
+        assert cirec.process.rows("search", photos / "red/0.jpg")
     cirec("sync")
 
 
