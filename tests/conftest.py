@@ -106,7 +106,7 @@ def prebuilt_index(tmp_path, built_once):
     def open_copy(name, photos, method=None):
         def build(folder):
             with Index.create(folder / "db.sqlite", method) as index:
-                index.add(shutil.copytree(photos, folder / photos.name))
+                index.add(shutil.copytree(photos, folder / photos.name), jobs=1)
 
         shutil.copy(built_once(name, build) / "db.sqlite", tmp_path)
         (tmp_path / ".cirec").write_text("db.sqlite\n")

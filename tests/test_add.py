@@ -56,7 +56,7 @@ def test_unreadable_files_are_reported_and_the_rest_go_on(cirec, photos):
     (photos / "empty.jpg").touch()
     (photos / "cut.jpg").write_bytes((photos / "red/0.jpg").read_bytes()[:2000])
     (photos / "notes.txt").write_text("not an image, and not named like one")
-    cirec("init")
+    cirec("init", "--method", "grid")
     done = cirec("add", photos)
     assert "12 added, 2 skipped" in done.out
     assert "empty.jpg: the file is empty" in done.err and "cut.jpg: image file is truncated" in done.err
@@ -87,7 +87,7 @@ def test_results_depend_on_content_not_on_jobs_names_or_order(index, photos):
     for number, path in enumerate(sorted(photos.rglob("*.jpg"), reverse=True)):
         shutil.copy(path, f"shuffled/{number}.jpg")
     with Index.create("other.sqlite", method="grid") as other:
-        other.add("shuffled", jobs=1)
+        other.add("shuffled", jobs=2)  # `index` had one worker
         assert [hit.distance for hit in other.search(picture(9))] == [hit.distance for hit in index.search(picture(9))]
 
 
@@ -157,7 +157,10 @@ def test_files_hashed_by_a_stopped_add_are_not_hashed_again(cirec, install, phot
     assert len(cirec.rows("duplicates", "--exact")) == 2
 
 
-@pytest.mark.parametrize(("fault", "reason"), [("os.abort()", "crashed"), ("time.sleep(600)", "more than 4 s")])
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [("os.abort()", "crashed"), pytest.param("time.sleep(600)", "more than 4 s", marks=pytest.mark.slow)],
+)
 def test_a_crash_or_a_hang_costs_one_file(cirec, install, photos, monkeypatch, fault, reason):
     install("custom", descriptor_plugin(f"return {fault} if image.max() == 0 else means"))
     monkeypatch.setenv("CIREC_TIMEOUT", "4")
@@ -165,7 +168,7 @@ def test_a_crash_or_a_hang_costs_one_file(cirec, install, photos, monkeypatch, f
     cirec("add", photos)
     make_collection(photos, 3, start=4)
     Image.new("RGB", (50, 50)).save(photos / "green/bad.png")
-    assert "9 added" in cirec("add", photos).out
+    assert cirec("add", photos, "--jobs", "2").out.startswith("9 added")
     (row,) = cirec.rows("info", "--skipped")
     assert row["path"].endswith("bad.png") and reason in row["reason"]
 

@@ -67,6 +67,7 @@ def test_several_labels_are_learned_one_against_rest_ignoring_difficult_marks():
     assert (scores > 0.5).tolist() == [[True, True], [True, False], [False, False]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
 def test_the_solver_for_many_images_agrees_with_the_exact_one(monkeypatch, kernel):
     examples = clouds(1, 3, 900, 0.7)
@@ -136,7 +137,7 @@ def test_the_trained_model_is_kept_and_refreshed(index, photos):
 
 
 def test_classify_needs_two_labels(photos):
-    with Index.create("db.sqlite") as index:
+    with Index.create("db.sqlite", "color-correlogram") as index:
         index.add(photos / "red")
         with pytest.raises(CirecError, match="no labels"):
             index.classify(photos / "blue")

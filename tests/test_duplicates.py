@@ -26,7 +26,7 @@ def test_copies_are_grouped_best_first_and_links_are_not_copies(cirec, index, ph
     validate(document, "output", "duplicates")
     found = [(row["group"], Path(row["path"]).name, row["distance"] > 0) for row in document["rows"]]
     assert found == [(1, "best.png", False), (1, "same.png", False), (1, "cropped.jpg", True), (1, "a-small.jpg", True)]
-    assert cirec.json("duplicates", "--jobs", "1") == document
+    assert cirec.json("duplicates", "--jobs", "2") == document
     assert [each.path.name for each in index.duplicates(exact=True)] == ["best.png", "same.png"]
 
 

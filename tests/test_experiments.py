@@ -12,15 +12,13 @@ from cirec_cli.experiments import published, roc
 
 
 @pytest.fixture
-def mixed(tmp_path):
+def mixed(tmp_path, prebuilt_index):
     """Uneven classes that overlap, so that no score is perfect."""
     for number in range(30):
         label, tint = list(TINTS.items())[number % 7 % 3][0], list(TINTS.values())[(number % 7 + (number > 23)) % 3]
         (tmp_path / "mixed" / label).mkdir(parents=True, exist_ok=True)
         picture(number, tint).save(tmp_path / "mixed" / label / f"{number}.jpg")
-    Path(".cirec").write_text("db.sqlite")
-    with Index.create("db.sqlite") as index:
-        index.add("mixed")
+    with prebuilt_index("mixed", tmp_path / "mixed") as index:
         yield index
 
 
@@ -39,6 +37,7 @@ def test_precision_is_what_search_gives(mixed):
     assert {row.paper for row in result.rows} == {None}
 
 
+@pytest.mark.slow
 def test_results_depend_on_seed_and_data_but_not_on_history(mixed):
     with Index.create("other.sqlite") as other:
         for path in sorted(Path("mixed").glob("*/*.jpg"), reverse=True)[:20:5]:
@@ -47,7 +46,7 @@ def test_results_depend_on_seed_and_data_but_not_on_history(mixed):
         other.train(seed=5)
         for experiment in ("precision", "classify"):
             assert (
-                getattr(other.experiments(), experiment)().rows == getattr(mixed.experiments(jobs=1), experiment)().rows
+                getattr(other.experiments(), experiment)().rows == getattr(mixed.experiments(jobs=2), experiment)().rows
             )
     assert mixed.experiments(seed=1).precision().rows != mixed.experiments().precision().rows
 
@@ -132,7 +131,7 @@ def test_each_experiment_is_stored_and_shown_again(cirec, index, photos, argumen
 
 def test_runs_list_compare_and_manuscript_tables(cirec, photos):
     (photos / "red").rename(photos / "r&d_50%|x")
-    cirec("init")
+    cirec("init", "--method", "grid")
     cirec("add", photos)
     first, second = (cirec.rows("experiment", "precision", "--method", name)[-1] for name in ("grid", "mpeg7"))
     listed, compared = cirec.json("runs", "list"), cirec.json("runs", "compare", "1", "2")
@@ -155,7 +154,7 @@ def test_papers_runs_what_the_data_allows(cirec, index):
 
 
 def test_no_labels_or_one_class_is_explained(photos):
-    with Index.create("db.sqlite") as index:
+    with Index.create("db.sqlite", "color-correlogram") as index:
         index.add(photos / "red")
         with pytest.raises(CirecError, match="no labelled images"):
             index.experiments().precision()
@@ -210,12 +209,13 @@ def test_published_figures_agree_with_the_papers_own_totals():
             assert np.mean([table[n, top] for n in range(10)]) == pytest.approx(table[None, top], abs=0.01)
 
 
-def test_a_plot_is_drawn_with_or_without_an_index_and_never_over_a_photo(cirec, photos):
+def test_a_plot_is_drawn_with_or_without_an_index_and_never_over_a_photo(cirec, photos, request):
     query = photos / "red/0.jpg"
     cirec("describe", query, "--plot", "plot.png", "--method", "salient")
-    cirec("init")
-    cirec("add", photos)
-    cirec("describe", query, "--plot", "plot.png")
     assert Image.open("plot.png").width > 1000
+    without_index = Path("plot.png").read_bytes()
+    request.getfixturevalue("fusion_index")
+    cirec("describe", query, "--plot", "plot.png")
+    assert Image.open("plot.png").width > 1000 and Path("plot.png").read_bytes() != without_index
     picture(1).save("mine.png")
     assert "never overwrites" in cirec.error("describe", query, "--plot", "mine.png")

@@ -137,13 +137,12 @@ def test_duplicates_and_flat_images_do_not_spoil_learning(tmp_path):
             assert (hit.path, hit.distance) == (photos / f"green/{number}.jpg", 0)
 
 
-def test_labels_never_reach_a_ranking(photos):
-    rankings = []
-    for rule in ("folders", "none"):
-        with Index.create(f"{rule}.sqlite") as index:
-            index.add(photos, labels=rule)
-            rankings.append([(hit.path, hit.distance) for hit in index.search(picture(9))])
-    assert rankings[0] == rankings[1]
+def test_labels_never_reach_a_ranking(fusion_index, photos):
+    with Index.create("unlabelled.sqlite") as unlabelled:
+        unlabelled.add(photos, labels="none")
+        first, second = (index.search(picture(9)) for index in (fusion_index, unlabelled))
+    assert [(hit.path, hit.distance) for hit in first] == [(hit.path, hit.distance) for hit in second]
+    assert all(hit.label for hit in first) and not any(hit.label for hit in second)
 
 
 def test_a_users_method_can_mix_the_pieces(photos):

@@ -89,7 +89,7 @@ def test_voc_2006_layout(data):
         (top / folder).mkdir()
         for name in names:
             picture(int(name)).save(top / folder / f"{name}.png")
-    with Index.create("db.sqlite") as index:
+    with Index.create("db.sqlite", "color-correlogram") as index:
         assert index.add(".").added == len(names)
         for hit in index.search(picture(0), top=99):
             assert set(hit.labels) == {c for (c, name), mark in marks.items() if name == hit.path.stem and mark == "1"}

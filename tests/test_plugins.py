@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import CIREC, ROOT, descriptor_plugin, method_file
+from helpers import CIREC, ROOT, descriptor_plugin, method_file, picture
 
+from cirec_cli import Index
 from cirec_cli.plugin import Descriptor, Partitioner, PluginError, Regions
 from cirec_cli.plugin.registry import registry
 from cirec_cli.plugin.testing import check_descriptor, check_partitioner
@@ -81,10 +82,10 @@ def test_a_broken_plugin_is_named_once_and_the_rest_work(cirec, install, photos,
     assert "'broken'" in cirec.error("init", "--method", method_file())
 
 
-def test_an_index_works_beside_a_broken_plugin(cirec, install, photos):
+def test_an_index_works_beside_a_broken_plugin(cirec, install, fusion_index, photos):
     install("broken", "import a_missing_library")
-    cirec("init")
-    cirec("add", photos)
+    picture(50).save(photos / "new.jpg")
+    assert cirec("add", photos).out.startswith("1 added")
     assert len(cirec.rows("search", photos / "red/0.jpg")) == 10
 
 
@@ -97,7 +98,8 @@ def test_a_wrong_answer_stops_add_and_names_the_plugin(cirec, install, photos, b
     cirec("init", "--method", method_file())
     error = cirec.error("add", photos)
     assert "'custom'" in error and message in error and ".jpg" in error
-    assert cirec.rows("info")[0]["images"] == 0
+    with Index.open("db.sqlite") as index:
+        assert len(index) == 0
 
 
 def test_signatures_of_two_plugin_versions_are_never_compared(cirec, install, photos):
@@ -136,6 +138,7 @@ def test_the_example_plugin_installs(cirec, photos, tmp_path, monkeypatch):
     )
 
 
+@pytest.mark.slow
 def test_the_tutorial_works_as_written(tmp_path):
     tutorial = (ROOT / "docs/plugin-tutorial.md").read_text()
     environment = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
@@ -151,12 +154,10 @@ def test_the_tutorial_works_as_written(tmp_path):
     assert re.search(r"^ +1 .*temple-\d+\.jpg +temple", output.split("rank")[-1], re.MULTILINE)
 
 
-def test_the_references_examples_work_as_written(cirec, install, photos):
+def test_the_references_examples_work_as_written(cirec, install, fusion_index, photos):
     (source,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.DOTALL)
     install("examples", source)
     Path("mine.toml").write_text('[[channels]]\npartitioner = "stripes"\ndescriptor = "hsv-histogram"\nwords = 4\n')
-    cirec("init")
-    cirec("add", photos)
     assert cirec.rows("search", photos / "red/0.jpg", "--method", "mine.toml")[0]["label"] == "red"
     # Under `fusion` the stored signatures are int8, whose products would overflow.
     words = ["--method", "fusion", "--classifier", "centroid", "--distortion", "speckle=0.01"]

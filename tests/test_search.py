@@ -62,7 +62,7 @@ def test_an_open_index_sees_what_another_process_adds(cirec, index):
 def test_the_index_is_found_by_option_then_environment_then_nearest_pointer(cirec, photos, monkeypatch, tmp_path):
     assert "cirec init" in cirec.error("info")
     for name in ("a", "b", "c"):
-        cirec("init", f"{name}.sqlite")
+        cirec("init", f"{name}.sqlite", "--method", "color-correlogram")
     monkeypatch.chdir(photos / "red")
     assert cirec.rows("info")[0]["path"] == str(tmp_path / "c.sqlite")
     monkeypatch.setenv("CIREC_DB", str(tmp_path / "b.sqlite"))

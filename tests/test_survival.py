@@ -5,13 +5,13 @@ import resource
 import shutil
 import sqlite3
 import subprocess
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import pytest
 from helpers import CIREC, make_collection, picture, validate, without_root_powers
 
-from cirec_cli import Index
+from cirec_cli import Index, progress
 
 
 def test_kills_at_random_moments_lose_nothing(benchmarks, tmp_path):
@@ -30,6 +30,7 @@ def test_a_full_disk_is_a_clear_error_and_loses_nothing(cirec, index, photos):
     assert index.add(photos).added == 30
 
 
+@pytest.mark.slow
 def test_searches_work_during_relearning_and_never_mix_codebooks(index, photos):
     query = picture(1000)
     query.save(photos / "query.png")
@@ -44,10 +45,18 @@ def test_searches_work_during_relearning_and_never_mix_codebooks(index, photos):
 
 
 def test_a_second_writer_gets_a_plain_message(cirec, index, photos):
-    with index._store.db.writer():
-        assert "Another command is writing" in cirec.process.error("sync")
-        assert cirec.process.rows("search", photos / "red/0.jpg")
-    cirec("sync")
+    refusals = []
+
+    def interfere(steps):
+        if not refusals:
+            refusals.append(cirec.process.error("sync"))
+            assert len(cirec.process.rows("search", photos / "red/0.jpg")) == 10
+
+    picture(50).save(photos / "new.jpg")
+    with progress.showing(lambda title, total: nullcontext(interfere)):  # runs it in the middle of `add`
+        assert index.add(photos).added == 1
+    assert "Another command is writing" in refusals[0]
+    cirec.process("sync")
 
 
 def test_one_read_only_file_is_the_whole_index(cirec, index, photos, tmp_path):

@@ -1,12 +1,13 @@
+import shutil
+
 import pytest
 
 from cirec_cli import CirecError, Index
 
 
-@pytest.fixture(scope="module")
-def voc(data, tmp_path_factory):
-    with Index.create(tmp_path_factory.mktemp("voc") / "db.sqlite", method="color-correlogram") as index:
-        index.add(data / "voc2007")
+@pytest.fixture
+def voc(real_index):
+    with Index.open(shutil.copy(real_index("voc2007", "color-correlogram"), "db.sqlite")) as index:
         yield index
 
 
