@@ -28,6 +28,12 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
 
 
+@pytest.fixture
+def tmp_path(tmp_path_factory):
+    """pytest's own is named after the test, so a message that quotes a path would hold the words that tests seek."""
+    return tmp_path_factory.mktemp("t")
+
+
 @pytest.fixture(autouse=True)
 def isolated(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

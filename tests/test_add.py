@@ -58,7 +58,7 @@ def test_unreadable_files_are_reported_and_the_rest_go_on(cirec, photos):
     (photos / "notes.txt").write_text("not an image, and not named like one")
     cirec("init", "--method", "grid")
     done = cirec("add", photos)
-    assert "12 added, 2 skipped" in done.out
+    assert done.out.startswith("12 added, 2 skipped")
     assert "empty.jpg: the file is empty" in done.err and "cut.jpg: image file is truncated" in done.err
 
 
@@ -153,7 +153,7 @@ def test_files_hashed_by_a_stopped_add_are_not_hashed_again(cirec, install, phot
     cirec.error("add", photos)
     Path("stop").unlink()
     write_twin(b"b")
-    assert "13 added" in cirec("add", photos).out
+    assert cirec("add", photos).out.startswith("13 added")
     assert len(cirec.rows("duplicates", "--exact")) == 2
 
 

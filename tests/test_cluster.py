@@ -73,7 +73,7 @@ def test_the_index_equals_a_local_runs(cirec, cluster, tmp_path):
     (photos / "broken.jpg").write_text("not an image")
     cluster.workers(one={}, two={})
     cirec("init", "cluster.sqlite")
-    assert "132 added, 1 skipped" in cirec("add", photos, "--scheduler", cluster.address).out
+    assert cirec("add", photos, "--scheduler", cluster.address).out.startswith("132 added, 1 skipped")
     with Index.open("cluster.sqlite") as remote, Index.create("local.sqlite") as local:
         local.add(photos)
         assert remote.images() == local.images()
@@ -108,7 +108,7 @@ def test_a_hang_costs_one_file_and_never_blocks_the_cluster(cirec, cluster, inst
         Image.new("RGB", (side, side)).save(photos / f"bad{side}.png")
     make_collection(photos, 3, start=4)
     if nanny:
-        assert "9 added, 12 unchanged, 2 skipped" in cirec("sync", "--scheduler", cluster.address).out
+        assert cirec("sync", "--scheduler", cluster.address).out.startswith("9 added, 12 unchanged, 2 skipped")
     else:
         assert "no nanny" in cirec.error("sync", "--scheduler", cluster.address)
 

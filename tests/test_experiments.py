@@ -60,6 +60,56 @@ def test_confusion_adds_up_to_the_accuracy(mixed):
     assert len(result.details["mistakes"][0]["images"]) == round(30 * (1 - accuracy.value)) > 0
 
 
+def overall(result, **conditions):
+    return {(row.metric, row.top, row.k): row.value for row in result.where(label=None, **conditions)}
+
+
+@pytest.mark.parametrize(
+    ("parameter", "values", "channel"),
+    [
+        ("clusters", (2, 8), 'partitioner = "grid"\nwords = VALUE'),
+        ("distance", (1, 6), 'partitioner = { name = "grid", distance = VALUE }\nwords = 8'),
+        ("neighbours", (1, 8), 'partitioner = { name = "surf", neighbours = VALUE }\nwords = 8'),
+        # A sweep keeps the codebook when the cells change, which no method file can say. So this one has none.
+        ("grid", (1, 16), 'partitioner = { name = "grid", cells = VALUE }\nencoding = "raw"'),
+    ],
+    ids=["clusters", "distance", "neighbours", "grid"],
+)
+def test_a_sweep_gives_what_a_method_file_with_each_value_gives(mixed, parameter, values, channel):
+    def method(value):
+        path = Path(f"with-{value}.toml")
+        path.write_text('[[channels]]\ndescriptor = "color-layout"\n' + channel.replace("VALUE", str(value)))
+        return path
+
+    experiments = mixed.experiments()
+    swept = experiments.sweep(parameter, method(3), "knn:k=3", values=values)
+    first, second = (overall(swept, setting=value) for value in values)
+    assert first != second
+    methods = [method(value) for value in values]
+    precision, accuracy = experiments.precision(methods), experiments.classify(methods, "knn:k=3")
+    for found, path in zip((first, second), methods, strict=True):
+        assert found == pytest.approx(overall(precision, method=path.stem) | overall(accuracy, method=path.stem))
+
+
+def test_the_doubling_rule_by_hand():
+    for number, colour in enumerate(["red", "lime", "blue", "white"] * 2):
+        Path(f"flat/{colour}").mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (60 + number, 40), colour).save(f"flat/{colour}/{number}.png")
+    with Index.create("db.sqlite", "color-correlogram") as index:
+        index.add("flat")
+        result = index.experiments().sweep("doubling", method_file(descriptor="hsv-histogram"), values=[2, 4, 8, 16])
+    # Each colour fills one bin. Of four such corners of a simplex, k centres leave (4 - k) / 3 of the error of one.
+    errors = {row.setting: row.value for row in result.where(metric="error")}
+    assert errors == pytest.approx({2: 2 / 3, 4: 0, 8: 0, 16: 0}, abs=1e-3)
+    assert [row.value for row in result.where(metric="count")] == [8]
+
+
+def test_roc_is_perfect_for_classes_that_lie_apart(index):
+    result = index.experiments().roc(classifiers="knn:k=1", folds=2)
+    expected = {(metric, label): 1 for metric in ("auc", "ap") for label in (*TINTS, None)}
+    assert {(row.metric, row.label): row.value for row in result.rows} == pytest.approx(expected)
+
+
 def test_random_labels_cannot_be_learned(tmp_path):
     for number in range(60):
         (tmp_path / f"noise/{number % 2}").mkdir(parents=True, exist_ok=True)
@@ -122,6 +172,8 @@ def test_robustness_learns_from_no_test_image(cirec, install, tmp_path):
 def test_each_experiment_is_stored_and_shown_again(cirec, index, photos, arguments):
     document = cirec.json("experiment", *arguments, "--html", "page.html")
     validate(document, "output", "experiment")
+    if "--values" in arguments:
+        assert {row["setting"] for row in document["rows"]} - {None} == set(map(int, arguments[-1].split(",")))
     assert document["rows"] and document["settings"]["data"]["images"] == 12
     assert "data:image/svg+xml" in Path("page.html").read_text()
     shutil.rmtree(photos)

@@ -72,7 +72,7 @@ def test_what_cannot_be_read_is_skipped_counted_and_listed(cirec, photos):
     for locked in ("locked", "secret.jpg"):
         (photos / locked).chmod(0)
     cirec("init", "--method", "grid")
-    assert "12 added, 6 skipped" in cirec("add", photos, preexec_fn=without_root_powers).out
+    assert cirec("add", photos, preexec_fn=without_root_powers).out.startswith("12 added, 6 skipped")
     document = cirec.json("info", "--skipped")
     validate(document, "output", "skipped")
     reasons = {Path(row["path"]).name: row["reason"] for row in document["rows"]}
@@ -80,7 +80,7 @@ def test_what_cannot_be_read_is_skipped_counted_and_listed(cirec, photos):
     assert reasons["locked"] == reasons["secret.jpg"] == "Permission denied"
     for locked in ("locked", "secret.jpg"):
         (photos / locked).chmod(0o700)
-    assert "2 added, 12 unchanged, 4 skipped" in cirec("sync").out
+    assert cirec("sync").out.startswith("2 added, 12 unchanged, 4 skipped")
     assert "not a regular file" in cirec.error("search", photos / "pipe.jpg")
 
 
@@ -105,7 +105,7 @@ def test_sync_picks_up_every_kind_of_change(cirec, index, photos):
     assert {f"photos/{path}": (label,) for path, label in expected.items()}.items() <= state(index).items()
     assert index.search(picture(70))[0].path == photos / "red/1.jpg"
     assert "red/2.jpg (away)" in cirec("search", photos / "red/1.jpg", "--top", "99").out
-    assert "1 pruned" in cirec("sync", "--prune").out
+    assert ", 1 pruned" in cirec("sync", "--prune").out
     assert len(index) == 12 and all(finding.ok for finding in index.check())
 
 
@@ -117,7 +117,7 @@ def test_moved_copied_and_touched_files_are_not_decoded_again(cirec, install, ph
     (photos / "red").rename(photos / "renamed")
     shutil.copy(photos / "blue/0.jpg", photos / "copy.jpg")
     os.utime(photos / "green/0.jpg", (0, 0))
-    assert "1 added, 4 moved" in cirec("sync").out
+    assert cirec("sync").out.startswith("1 added, 4 moved")
 
 
 @settings(max_examples=6)
@@ -145,6 +145,7 @@ def test_files_that_never_decode_do_not_cause_relearning_again_and_again(cirec, 
         (photos / f"{number}.jpg").write_text(f"broken {number}")
     cirec("sync")
     assert "learned" not in cirec("sync").err
+    assert "learned" in cirec("train").err
 
 
 def test_labels_set_by_hand_are_never_replaced(cirec, index, photos):
