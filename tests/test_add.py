@@ -72,7 +72,9 @@ def test_a_folder_with_nothing_readable_leaves_a_working_index(photos):
         assert index.add(photos).added == 12
 
 
-@pytest.mark.parametrize("size", [(1, 1), (300, 200), (2000, 200), (3, 3000)])
+@pytest.mark.parametrize(
+    "size", [(1, 1), (3, 3000), *(pytest.param(size, marks=pytest.mark.slow) for size in [(300, 200), (2000, 200)])]
+)
 def test_one_flat_image_of_any_shape_is_enough_to_start(size):
     Image.new("RGB", size, "navy").save("only.png")
     with Index.create("db.sqlite") as index:
@@ -112,7 +114,7 @@ def test_relearning_waits_for_a_missing_file_and_says_why(cirec, index, photos, 
     assert index.info().methods[0].learned_from == 27
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, pytest.param(signal.SIGKILL, marks=pytest.mark.slow)])
 def test_an_interrupted_add_keeps_its_work_and_resumes(cirec, install, tmp_path, stop):
     install("custom", descriptor_plugin("time.sleep(os.path.exists('slow') * 0.4); return means"))
     cirec("init", "--method", method_file())
@@ -177,7 +179,7 @@ def test_the_api_works_from_a_script_without_a_main_guard(photos):
     Path("script.py").write_text(
         "from cirec_cli import Index\n"
         "print('once')\n"
-        "with Index.create('db.sqlite') as index:\n"
+        "with Index.create('db.sqlite', 'grid') as index:\n"
         "    index.add('photos')\n"
         "    print(len(index), index.search('photos/red/0.jpg')[0].label)\n"
     )

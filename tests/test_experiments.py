@@ -196,6 +196,7 @@ def test_runs_list_compare_and_manuscript_tables(cirec, photos):
     assert "no run 9" in cirec.error("runs", "show", "9")
 
 
+@pytest.mark.slow
 def test_papers_runs_what_the_data_allows(cirec, index):
     document = cirec.json("experiment", "papers")
     validate(document, "output", "experiment")

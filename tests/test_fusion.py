@@ -120,6 +120,7 @@ def test_a_tiny_index_tells_a_copy_from_a_stranger(data, count):
     assert stranger.distance > 2 * copy.distance
 
 
+@pytest.mark.slow
 def test_duplicates_and_flat_images_do_not_spoil_learning(tmp_path):
     photos = make_collection(tmp_path / "photos", 45)
     for number in range(30):
