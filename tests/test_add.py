@@ -56,9 +56,9 @@ def test_unreadable_files_are_reported_and_the_rest_go_on(cirec, photos):
     (photos / "empty.jpg").touch()
     (photos / "cut.jpg").write_bytes((photos / "red/0.jpg").read_bytes()[:2000])
     (photos / "notes.txt").write_text("not an image, and not named like one")
-    cirec("init")
+    cirec("init", "--method", "grid")
     done = cirec("add", photos)
-    assert "12 added, 2 skipped" in done.out
+    assert done.out.startswith("12 added, 2 skipped")
     assert "empty.jpg: the file is empty" in done.err and "cut.jpg: image file is truncated" in done.err
 
 
@@ -72,7 +72,9 @@ def test_a_folder_with_nothing_readable_leaves_a_working_index(photos):
         assert index.add(photos).added == 12
 
 
-@pytest.mark.parametrize("size", [(1, 1), (300, 200), (2000, 200), (3, 3000)])
+@pytest.mark.parametrize(
+    "size", [(1, 1), (3, 3000), *(pytest.param(size, marks=pytest.mark.slow) for size in [(300, 200), (2000, 200)])]
+)
 def test_one_flat_image_of_any_shape_is_enough_to_start(size):
     Image.new("RGB", size, "navy").save("only.png")
     with Index.create("db.sqlite") as index:
@@ -87,7 +89,7 @@ def test_results_depend_on_content_not_on_jobs_names_or_order(index, photos):
     for number, path in enumerate(sorted(photos.rglob("*.jpg"), reverse=True)):
         shutil.copy(path, f"shuffled/{number}.jpg")
     with Index.create("other.sqlite", method="grid") as other:
-        other.add("shuffled", jobs=1)
+        other.add("shuffled", jobs=2)  # `index` had one worker
         assert [hit.distance for hit in other.search(picture(9))] == [hit.distance for hit in index.search(picture(9))]
 
 
@@ -112,7 +114,7 @@ def test_relearning_waits_for_a_missing_file_and_says_why(cirec, index, photos, 
     assert index.info().methods[0].learned_from == 27
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, pytest.param(signal.SIGKILL, marks=pytest.mark.slow)])
 def test_an_interrupted_add_keeps_its_work_and_resumes(cirec, install, tmp_path, stop):
     install("custom", descriptor_plugin("time.sleep(os.path.exists('slow') * 0.4); return means"))
     cirec("init", "--method", method_file())
@@ -153,11 +155,14 @@ def test_files_hashed_by_a_stopped_add_are_not_hashed_again(cirec, install, phot
     cirec.error("add", photos)
     Path("stop").unlink()
     write_twin(b"b")
-    assert "13 added" in cirec("add", photos).out
+    assert cirec("add", photos).out.startswith("13 added")
     assert len(cirec.rows("duplicates", "--exact")) == 2
 
 
-@pytest.mark.parametrize(("fault", "reason"), [("os.abort()", "crashed"), ("time.sleep(600)", "more than 4 s")])
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [("os.abort()", "crashed"), pytest.param("time.sleep(600)", "more than 4 s", marks=pytest.mark.slow)],
+)
 def test_a_crash_or_a_hang_costs_one_file(cirec, install, photos, monkeypatch, fault, reason):
     install("custom", descriptor_plugin(f"return {fault} if image.max() == 0 else means"))
     monkeypatch.setenv("CIREC_TIMEOUT", "4")
@@ -165,7 +170,7 @@ def test_a_crash_or_a_hang_costs_one_file(cirec, install, photos, monkeypatch, f
     cirec("add", photos)
     make_collection(photos, 3, start=4)
     Image.new("RGB", (50, 50)).save(photos / "green/bad.png")
-    assert "9 added" in cirec("add", photos).out
+    assert cirec("add", photos, "--jobs", "2").out.startswith("9 added")
     (row,) = cirec.rows("info", "--skipped")
     assert row["path"].endswith("bad.png") and reason in row["reason"]
 
@@ -174,7 +179,7 @@ def test_the_api_works_from_a_script_without_a_main_guard(photos):
     Path("script.py").write_text(
         "from cirec_cli import Index\n"
         "print('once')\n"
-        "with Index.create('db.sqlite') as index:\n"
+        "with Index.create('db.sqlite', 'grid') as index:\n"
         "    index.add('photos')\n"
         "    print(len(index), index.search('photos/red/0.jpg')[0].label)\n"
     )

@@ -12,15 +12,13 @@ from cirec_cli.experiments import published, roc
 
 
 @pytest.fixture
-def mixed(tmp_path):
+def mixed(tmp_path, prebuilt_index):
     """Uneven classes that overlap, so that no score is perfect."""
     for number in range(30):
         label, tint = list(TINTS.items())[number % 7 % 3][0], list(TINTS.values())[(number % 7 + (number > 23)) % 3]
         (tmp_path / "mixed" / label).mkdir(parents=True, exist_ok=True)
         picture(number, tint).save(tmp_path / "mixed" / label / f"{number}.jpg")
-    Path(".cirec").write_text("db.sqlite")
-    with Index.create("db.sqlite") as index:
-        index.add("mixed")
+    with prebuilt_index("mixed", tmp_path / "mixed") as index:
         yield index
 
 
@@ -39,6 +37,7 @@ def test_precision_is_what_search_gives(mixed):
     assert {row.paper for row in result.rows} == {None}
 
 
+@pytest.mark.slow
 def test_results_depend_on_seed_and_data_but_not_on_history(mixed):
     with Index.create("other.sqlite") as other:
         for path in sorted(Path("mixed").glob("*/*.jpg"), reverse=True)[:20:5]:
@@ -47,7 +46,7 @@ def test_results_depend_on_seed_and_data_but_not_on_history(mixed):
         other.train(seed=5)
         for experiment in ("precision", "classify"):
             assert (
-                getattr(other.experiments(), experiment)().rows == getattr(mixed.experiments(jobs=1), experiment)().rows
+                getattr(other.experiments(), experiment)().rows == getattr(mixed.experiments(jobs=2), experiment)().rows
             )
     assert mixed.experiments(seed=1).precision().rows != mixed.experiments().precision().rows
 
@@ -59,6 +58,56 @@ def test_confusion_adds_up_to_the_accuracy(mixed):
     (accuracy,) = mixed.experiments().classify(classifiers="knn:k=3").rows
     assert accuracy.value == pytest.approx(sum(row.value for row in counts if row.label == row.predicted) / 30)
     assert len(result.details["mistakes"][0]["images"]) == round(30 * (1 - accuracy.value)) > 0
+
+
+def overall(result, **conditions):
+    return {(row.metric, row.top, row.k): row.value for row in result.where(label=None, **conditions)}
+
+
+@pytest.mark.parametrize(
+    ("parameter", "values", "channel"),
+    [
+        ("clusters", (2, 8), 'partitioner = "grid"\nwords = VALUE'),
+        ("distance", (1, 6), 'partitioner = { name = "grid", distance = VALUE }\nwords = 8'),
+        ("neighbours", (1, 8), 'partitioner = { name = "surf", neighbours = VALUE }\nwords = 8'),
+        # A sweep keeps the codebook when the cells change, which no method file can say. So this one has none.
+        ("grid", (1, 16), 'partitioner = { name = "grid", cells = VALUE }\nencoding = "raw"'),
+    ],
+    ids=["clusters", "distance", "neighbours", "grid"],
+)
+def test_a_sweep_gives_what_a_method_file_with_each_value_gives(mixed, parameter, values, channel):
+    def method(value):
+        path = Path(f"with-{value}.toml")
+        path.write_text('[[channels]]\ndescriptor = "color-layout"\n' + channel.replace("VALUE", str(value)))
+        return path
+
+    experiments = mixed.experiments()
+    swept = experiments.sweep(parameter, method(3), "knn:k=3", values=values)
+    first, second = (overall(swept, setting=value) for value in values)
+    assert first != second
+    methods = [method(value) for value in values]
+    precision, accuracy = experiments.precision(methods), experiments.classify(methods, "knn:k=3")
+    for found, path in zip((first, second), methods, strict=True):
+        assert found == pytest.approx(overall(precision, method=path.stem) | overall(accuracy, method=path.stem))
+
+
+def test_the_doubling_rule_by_hand():
+    for number, colour in enumerate(["red", "lime", "blue", "white"] * 2):
+        Path(f"flat/{colour}").mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (60 + number, 40), colour).save(f"flat/{colour}/{number}.png")
+    with Index.create("db.sqlite", "color-correlogram") as index:
+        index.add("flat")
+        result = index.experiments().sweep("doubling", method_file(descriptor="hsv-histogram"), values=[2, 4, 8, 16])
+    # Each colour fills one bin. Of four such corners of a simplex, k centres leave (4 - k) / 3 of the error of one.
+    errors = {row.setting: row.value for row in result.where(metric="error")}
+    assert errors == pytest.approx({2: 2 / 3, 4: 0, 8: 0, 16: 0}, abs=1e-3)
+    assert [row.value for row in result.where(metric="count")] == [8]
+
+
+def test_roc_is_perfect_for_classes_that_lie_apart(index):
+    result = index.experiments().roc(classifiers="knn:k=1", folds=2)
+    expected = {(metric, label): 1 for metric in ("auc", "ap") for label in (*TINTS, None)}
+    assert {(row.metric, row.label): row.value for row in result.rows} == pytest.approx(expected)
 
 
 def test_random_labels_cannot_be_learned(tmp_path):
@@ -123,6 +172,8 @@ def test_robustness_learns_from_no_test_image(cirec, install, tmp_path):
 def test_each_experiment_is_stored_and_shown_again(cirec, index, photos, arguments):
     document = cirec.json("experiment", *arguments, "--html", "page.html")
     validate(document, "output", "experiment")
+    if "--values" in arguments:
+        assert {row["setting"] for row in document["rows"]} - {None} == set(map(int, arguments[-1].split(",")))
     assert document["rows"] and document["settings"]["data"]["images"] == 12
     assert "data:image/svg+xml" in Path("page.html").read_text()
     shutil.rmtree(photos)
@@ -132,7 +183,7 @@ def test_each_experiment_is_stored_and_shown_again(cirec, index, photos, argumen
 
 def test_runs_list_compare_and_manuscript_tables(cirec, photos):
     (photos / "red").rename(photos / "r&d_50%|x")
-    cirec("init")
+    cirec("init", "--method", "grid")
     cirec("add", photos)
     first, second = (cirec.rows("experiment", "precision", "--method", name)[-1] for name in ("grid", "mpeg7"))
     listed, compared = cirec.json("runs", "list"), cirec.json("runs", "compare", "1", "2")
@@ -145,6 +196,7 @@ def test_runs_list_compare_and_manuscript_tables(cirec, photos):
     assert "no run 9" in cirec.error("runs", "show", "9")
 
 
+@pytest.mark.slow
 def test_papers_runs_what_the_data_allows(cirec, index):
     document = cirec.json("experiment", "papers")
     validate(document, "output", "experiment")
@@ -155,7 +207,7 @@ def test_papers_runs_what_the_data_allows(cirec, index):
 
 
 def test_no_labels_or_one_class_is_explained(photos):
-    with Index.create("db.sqlite") as index:
+    with Index.create("db.sqlite", "color-correlogram") as index:
         index.add(photos / "red")
         with pytest.raises(CirecError, match="no labelled images"):
             index.experiments().precision()
@@ -210,12 +262,13 @@ def test_published_figures_agree_with_the_papers_own_totals():
             assert np.mean([table[n, top] for n in range(10)]) == pytest.approx(table[None, top], abs=0.01)
 
 
-def test_a_plot_is_drawn_with_or_without_an_index_and_never_over_a_photo(cirec, photos):
+def test_a_plot_is_drawn_with_or_without_an_index_and_never_over_a_photo(cirec, photos, request):
     query = photos / "red/0.jpg"
     cirec("describe", query, "--plot", "plot.png", "--method", "salient")
-    cirec("init")
-    cirec("add", photos)
-    cirec("describe", query, "--plot", "plot.png")
     assert Image.open("plot.png").width > 1000
+    without_index = Path("plot.png").read_bytes()
+    request.getfixturevalue("fusion_index")
+    cirec("describe", query, "--plot", "plot.png")
+    assert Image.open("plot.png").width > 1000 and Path("plot.png").read_bytes() != without_index
     picture(1).save("mine.png")
     assert "never overwrites" in cirec.error("describe", query, "--plot", "mine.png")
