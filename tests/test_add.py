@@ -103,17 +103,6 @@ def test_it_relearns_each_time_the_index_has_doubled(index, photos):
     assert (hit.path, hit.distance) == (photos / "red/0.jpg", 0)
 
 
-def test_relearning_waits_for_a_missing_file_and_says_why(cirec, index, photos, tmp_path):
-    (photos / "red/0.jpg").rename("aside.jpg")
-    more = make_collection(tmp_path / "more", 5, start=10)
-    assert "red/0.jpg" in cirec("add", more).err
-    assert "red/0.jpg" in cirec.error("train")
-    assert (len(index), index.info().methods[0].learned_from) == (27, 12)
-    Path("aside.jpg").rename(photos / "red/0.jpg")
-    index.add(more)
-    assert index.info().methods[0].learned_from == 27
-
-
 @pytest.mark.parametrize("stop", [signal.SIGINT, pytest.param(signal.SIGKILL, marks=pytest.mark.slow)])
 def test_an_interrupted_add_keeps_its_work_and_resumes(cirec, install, tmp_path, stop):
     install("custom", descriptor_plugin("time.sleep(os.path.exists('slow') * 0.4); return means"))

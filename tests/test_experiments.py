@@ -272,3 +272,11 @@ def test_a_plot_is_drawn_with_or_without_an_index_and_never_over_a_photo(cirec, 
     assert Image.open("plot.png").width > 1000 and Path("plot.png").read_bytes() != without_index
     picture(1).save("mine.png")
     assert "never overwrites" in cirec.error("describe", query, "--plot", "mine.png")
+
+
+def test_a_sweep_signs_the_images_that_a_projection_learned_from_anew(index):
+    Path("projected.toml").write_text(
+        'projection = { dimensions = 4 }\nchannels = [{ partitioner = "grid", descriptor = "gradients", words = 8 }]\n'
+    )
+    rows = index.experiments().sweep("distance", "projected.toml", values=[1, 9]).where(metric="map")
+    assert rows[0].value != rows[1].value

@@ -2,16 +2,26 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, without_root_powers
 
 from cirec_cli import Index
 
 
-def test_it_opens_whole_and_searches_the_same():
-    folder = Path(shutil.copytree(ROOT / "tests/fixtures/format-1", "moved")).resolve()
+@pytest.fixture
+def folder():
+    return Path(shutil.copytree(ROOT / "tests/fixtures/format-1", "moved")).resolve()
+
+
+def test_it_opens_whole_and_searches_the_same(folder):
+    assert_whole(folder)
+
+
+def assert_whole(folder):
     expected = json.loads((folder / "expected.json").read_text())
     with Index.open(folder / "index.sqlite") as index:
         assert all(finding.ok for finding in index.check())
@@ -27,3 +37,42 @@ def test_it_opens_whole_and_searches_the_same():
         assert [each.path.name for each in index.duplicates()] == expected["duplicates"]
         changes = index.sync()
         assert (changes.added, changes.updated, len(index)) == (0, 0, len(entries))
+
+
+def test_a_read_only_copy_opens_whole_and_stays_as_it_is(cirec, folder):
+    path, expected = folder / "index.sqlite", json.loads((folder / "expected.json").read_text())
+    before = path.read_bytes()
+    path.chmod(0o444)
+    options = {"preexec_fn": without_root_powers}
+    for method, hits in expected["searches"].items():
+        rows = cirec.rows("search", folder / "query.png", "--top", "5", "--method", method, "--db", path, **options)
+        assert [Path(row["path"]).relative_to(folder).as_posix() for row in rows] == [name for name, _ in hits]
+    assert cirec.rows("classify", folder / "query.png", "--db", path, **options)[0]["label"] == expected["label"]
+    cirec("check", "--db", path, **options)
+    assert "read-only" in cirec.error("sync", "--db", path, **options)
+    assert "not saved" in cirec("experiment", "precision", "--db", path, **options).err
+    assert path.read_bytes() == before
+
+
+KILLED = """
+import os, sys
+from cirec_cli.store import database, schema
+
+def until_killed(version, statements=schema.statements_from):
+    yield "PRAGMA cache_size = 1"  # so that changes reach the file before the commit
+    for statement in statements(version):
+        if sys.argv[2] in statement:
+            os.kill(os.getpid(), 9)
+        yield statement
+
+schema.statements_from = until_killed
+database.Database.open(database.Path(sys.argv[1]))
+"""
+
+
+@pytest.mark.parametrize("before", ["UPDATE signatures", "user_version"])
+def test_a_killed_migration_loses_nothing(folder, before):
+    path = folder / "index.sqlite"
+    assert subprocess.run([sys.executable, "-c", KILLED, path, before]).returncode == -9
+    assert path.read_bytes() != (ROOT / "tests/fixtures/format-1/index.sqlite").read_bytes()
+    assert_whole(folder)

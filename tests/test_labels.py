@@ -2,7 +2,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import everything, picture
+from helpers import everything, picture, state
 
 from cirec_cli import CirecError, Index
 from cirec_cli.collection import label_csv
@@ -67,12 +67,16 @@ def test_a_label_file_relabels_unchanged_images_and_is_remembered(index, photos)
     assert index.info().labels == {"first": 1, "late": 1, "warm": 1}
 
 
-@pytest.mark.parametrize("rule", ["other.csv", "missing.csv", "voc"])
+@pytest.mark.parametrize("rule", ["other.csv", "missing.csv", "voc", "corel"])
 def test_a_rule_that_fits_nothing_changes_nothing(index, photos, rule):
     picture(0).save("elsewhere.jpg")
     Path("other.csv").write_text("elsewhere.jpg,x\n")
+    (photos / "link.csv").symlink_to("../other.csv")
+    for path in list(photos.rglob("*.jpg")):
+        path.rename(path.with_stem(f"x{path.stem}"))
     with pytest.raises(CirecError):
         index.add(photos, labels=rule)
+    index.add(photos)
     assert index.info().labels == {"blue": 4, "green": 4, "red": 4}
 
 
@@ -94,3 +98,16 @@ def test_voc_2006_layout(data):
         for hit in index.search(picture(0), top=99):
             assert set(hit.labels) == {c for (c, name), mark in marks.items() if name == hit.path.stem and mark == "1"}
         assert {image.split for image in index._store.images.each()} == {"train", "val"}
+
+
+def test_a_folders_name_is_a_label_unless_it_is_the_top_of_a_collection(index, photos):
+    picture(80).save(photos / "red/new.jpg")
+    picture(81).save(photos / "top.jpg")
+    index.add(photos / "red")
+    assert state(index)["photos/red/new.jpg"] == ("red",)
+    with Index.create("siblings.sqlite", "color-correlogram") as siblings:
+        siblings.add([photos / "red", photos / "green", photos / "top.jpg"])
+        siblings.add(photos / "blue")
+        picture(82).save(photos / "green/late.jpg")
+        siblings.sync()
+        assert siblings.info().labels == {"blue": 4, "green": 5, "red": 5}

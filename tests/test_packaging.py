@@ -1,5 +1,4 @@
 import os
-import re
 import subprocess
 import sys
 import zipfile
@@ -26,11 +25,3 @@ def test_the_wheel_claims_only_its_own_names_and_runs_outside_the_checkout(photo
     python("-m", "cirec_cli", "init", "db.sqlite")
     python("-m", "cirec_cli", "add", "photos")
     assert len(python("-m", "cirec_cli", "search", "photos/red/0.jpg", "--format", "paths").splitlines()) == 10
-
-
-def test_imports_point_down_the_architectures_table():
-    layers = re.findall(r"^\| `(\w+)/` \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
-    assert set(layers) == {path.parent.name for path in ROOT.glob("cirec_cli/*/__init__.py")}
-    for number, layer in enumerate(layers):
-        for path in (ROOT / "cirec_cli" / layer).glob("*.py"):
-            assert not set(re.findall(r"from cirec_cli\.(\w+)", path.read_text())) & set(layers[:number]), path

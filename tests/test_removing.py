@@ -107,3 +107,11 @@ def test_a_link_into_an_added_folder_brings_nothing_back(index, photos, tmp_path
     index.remove("photos/red/0.jpg")
     (make_collection(tmp_path / "more", 1, start=5) / "link").symlink_to(photos / "red")
     assert (index.add("more").added, index.sync().unchanged, len(index)) == (3, 14, 14)
+
+
+def test_new_photos_in_a_removed_folder_are_counted(index, photos):
+    index.remove("photos/red")
+    shutil.rmtree(photos / "red")
+    assert index.sync(prune=True).left_out == 0
+    make_collection(photos / "red", 1, start=9)
+    assert (index.sync().left_out, index.add(photos / "red/blue").added, index.add(photos).left_out) == (3, 1, 2)
