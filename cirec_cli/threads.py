@@ -1,13 +1,61 @@
-"""Numerical work on all cores, with results that do not depend on how many there are."""
+"""Work on threads, and the process-wide settings that it borrows from the host program."""
 
 import importlib
 import os
+import threading
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
+from typing import Any, TypeVar
 
 A = TypeVar("A")
 B = TypeVar("B")
+
+_lock, _memory_lock = threading.RLock(), threading.Lock()
+_users: Counter[str] = Counter()
+_restorers: dict[str, ExitStack] = {}
+
+
+def _much_memory() -> AbstractContextManager[object]:
+    return _memory_lock
+
+
+much_memory = _much_memory
+"""A lock to hold while taking gigabytes. A local worker replaces it by its parent's, so that all share one."""
+
+
+@contextmanager
+def shared(name: str, setting: Callable[[], AbstractContextManager[object]]) -> Iterator[None]:
+    """A process-wide setting that the first thread in applies, and the last one out restores.
+
+    If each thread saved and restored it, one that came second and left last would restore the first one's value.
+    """
+    with _lock:
+        if not _users[name]:
+            _restorers[name] = ExitStack()
+            _restorers[name].enter_context(setting())
+        _users[name] += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _users[name] -= 1
+            if not _users[name]:
+                _restorers.pop(name).close()
+
+
+def ignoring_warnings() -> AbstractContextManager[None]:
+    """Those of CIREC's libraries, about damaged metadata, small classes and the like. The host's own still show."""
+    return shared("warnings", _filtered)
+
+
+@contextmanager
+def _filtered() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module=r"(PIL|pillow_heif|sklearn|matplotlib|cirec_cli)\.")
+        yield
 
 
 def cores() -> int:
@@ -17,7 +65,7 @@ def cores() -> int:
 def in_parallel(
     function: Callable[[A], B], items: Iterable[A], library: str | None = None, most: int = 16
 ) -> Iterator[B]:
-    """`map` on up to `most` threads, for functions that release the GIL.
+    """`map` on up to `most` threads, for functions that release the GIL. scikit-learn's warnings are ignored.
 
     Each call runs on one thread, since a sum that a library splits among threads rounds differently each time.
     `library` is a module that the function imports; its threads can be limited only once it is loaded.
@@ -28,11 +76,30 @@ def in_parallel(
 
     if library:
         importlib.import_module(library)
-    controller = threadpoolctl.ThreadpoolController()
-    # OpenMP's limit belongs to each thread, and BLAS's to the process.
-    executor = ThreadPoolExecutor(min(cores(), most), initializer=lambda: controller.limit(limits=1, user_api="openmp"))
-    with controller.limit(limits=1), warnings.catch_warnings(action="ignore", category=UserWarning):
-        try:
-            yield from executor.map(function, items)
-        finally:
-            executor.shutdown(cancel_futures=True)
+    pools = threadpoolctl.ThreadpoolController()
+    limit_openmp = partial(pools.select(user_api="openmp").limit, limits=1)
+    # OpenMP's limit belongs to each thread, except on Windows. BLAS's belongs to the process.
+    with ignoring_warnings(), limit_openmp(), ExitStack() as stack:
+        for blas in pools.select(user_api="blas").lib_controllers:
+            stack.enter_context(shared(blas.filepath, partial(_single_threaded, blas)))
+        executor = ThreadPoolExecutor(min(cores(), most), initializer=limit_openmp)
+        stack.callback(executor.shutdown, cancel_futures=True)
+        yield from executor.map(function, items)
+
+
+@contextmanager
+def _single_threaded(blas: Any) -> Iterator[None]:
+    from threadpoolctl import OpenBLASController
+
+    def limit(count: int) -> None:
+        # threadpoolctl would ignore all threads but the first to set a limit, and another one may have to restore it.
+        OpenBLASController.clear_controlling_thread(force=True)
+        blas.set_num_threads(count)
+        OpenBLASController.clear_controlling_thread()
+
+    before = blas.num_threads
+    limit(1)
+    try:
+        yield
+    finally:
+        limit(before)

@@ -3,10 +3,8 @@
 import math
 import os
 import stat
-import threading
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from typing import BinaryIO, NamedTuple
 
@@ -14,6 +12,7 @@ import cv2
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
+from cirec_cli import threads
 from cirec_cli.errors import ImageError, summary
 from cirec_cli.images import colour, formats
 from cirec_cli.plugin.regions import Array, Pixels, frozen
@@ -23,11 +22,19 @@ ImageLike = str | os.PathLike[str] | Image.Image | Array
 WORKING_AREA = 384 * 256
 MAX_PIXELS = 600_000_000
 _TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
+_LARGE_PIXELS = 64_000_000  # a decode takes up to 8 bytes a pixel, so larger ones run one at a time
 _MAX_ASPECT = 24  # longer strips are squeezed, so that the short side at the working scale is 64 or more
 _ORIENTATION_TAG = 0x0112
 # For each EXIF orientation: whether to transpose, and then the steps down and across.
-_TURNS = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -1), 7: (1, -1, -1), 8: (1, -1, 1)}
-_pillow_settings = threading.RLock()
+_UPRIGHT = {
+    2: (0, 1, -1),
+    3: (0, -1, -1),
+    4: (0, -1, 1),
+    5: (1, 1, 1),
+    6: (1, 1, -1),
+    7: (1, -1, -1),
+    8: (1, -1, 1),
+}
 
 
 class Picture(NamedTuple):
@@ -40,18 +47,20 @@ class Picture(NamedTuple):
 
 def load(image: ImageLike, area: int | None = WORKING_AREA) -> Picture:
     """Read an image, scaled to about `area` pixels in its own shape, or at its own size if `area` is None."""
-    name = os.fspath(image) if isinstance(image, str | os.PathLike) else "the image"
+    name = os.path.expanduser(image) if isinstance(image, str | os.PathLike) else "the image"
     try:
-        with _pillow_unlimited():
+        with threads.shared("Pillow's pixel limit", _raised_pixel_limit), threads.ignoring_warnings():
             if isinstance(image, str | os.PathLike):
-                with open_regular(name) as file:
-                    return _from_file(file, area)
+                with open_regular(name) as file, ExitStack() as locks:  # held until the decoder's memory is freed
+                    return _from_file(file, area, locks)
             return _displayed(image if isinstance(image, Image.Image) else _from_array(image), area)
     except Exception as error:  # decoders raise nearly every kind
         raise ImageError(name, reason(error), isinstance(error, FileNotFoundError | PermissionError)) from error
 
 
 def reason(error: Exception) -> str:
+    if isinstance(error, Image.DecompressionBombError):
+        return _TOO_LARGE
     if isinstance(error, UnidentifiedImageError):
         return "damaged, or in a variant of its format that cannot be decoded"
     if isinstance(error, OSError | ValueError):
@@ -80,26 +89,23 @@ def resized(pixels: Array, size: tuple[int, int]) -> Array:
 
 
 @contextmanager
-def _pillow_unlimited() -> Iterator[None]:
-    """Pillow's own limit is below a phone's 200 megapixels. It is global, so it is lifted only for the moment."""
-    with _pillow_settings, warnings.catch_warnings(action="ignore"):
-        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
-        try:
-            yield
-        except Image.DecompressionBombError as error:
-            raise ValueError(_TOO_LARGE) from error
-        finally:
-            Image.MAX_IMAGE_PIXELS = limit
+def _raised_pixel_limit() -> Iterator[None]:
+    """Pillow's own limit is below a phone's 200 megapixels."""
+    limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
+    try:
+        yield
+    finally:
+        Image.MAX_IMAGE_PIXELS = limit
 
 
-def _from_file(file: BinaryIO, area: int | None) -> Picture:
-    """Given a path, Pillow would map an uncompressed file into memory, and then get a turned TIFF wrong."""
+def _from_file(file: BinaryIO, area: int | None, locks: ExitStack) -> Picture:
+    """Given a path, Pillow would map an uncompressed file into memory, and then get a rotated TIFF wrong."""
     start = file.read(formats.HEADER_BYTES)
     kind = formats.format_of(start)
     if not start:
         raise ValueError("the file is empty")
     if formats.is_raw(file.name, kind):
-        return _from_raw(file, area)
+        return _from_raw(file, area, locks)
     if kind is None:
         raise ValueError("not an image in a format that CIREC reads")
     if kind == "HEIF":
@@ -108,21 +114,24 @@ def _from_file(file: BinaryIO, area: int | None) -> Picture:
         from cirec_cli.images import tiff
 
         header = tiff.Header(file)
-        _check_size(header.pixels)
-        if image := header.unusual():
-            return _displayed(image, area)
+        locks.enter_context(_memory_for(header.pixels))
+        return _displayed(header.image(), area)
     with Image.open(file, formats=["AVIF", "HEIF"] if kind == "HEIF" else [kind]) as opened:
-        size = opened.size
-        _check_size(size[0] * size[1])
-        if area and kind == "JPEG" and size[0] * size[1] >= 4 * area:
+        size, pixels = opened.size, opened.width * opened.height
+        if area and kind == "JPEG" and pixels >= 4 * area:
             opened.draft(None, scaled_size(*size, area))
+            # A progressive JPEG holds all its coefficients, however small the output.
+            locks.enter_context(_memory_for(pixels, None if "progressive" in opened.info else math.prod(opened.size)))
             return _displayed(opened, area, size)
+        locks.enter_context(_memory_for(pixels))
         return _displayed(opened, area)
 
 
-def _check_size(pixels: int) -> None:
+def _memory_for(pixels: int, decoded: int | None = None) -> AbstractContextManager[object]:
+    """Refuses too large an image, and makes a large one wait for the others. `decoded` is its size if reduced."""
     if pixels > MAX_PIXELS:
         raise ValueError(_TOO_LARGE)
+    return threads.much_memory() if (decoded or pixels) > _LARGE_PIXELS else nullcontext()
 
 
 @cache
@@ -132,14 +141,14 @@ def _register_heif() -> None:
     pillow_heif.register_heif_opener()
 
 
-def _from_raw(file: BinaryIO, area: int | None) -> Picture:
+def _from_raw(file: BinaryIO, area: int | None, locks: ExitStack) -> Picture:
     try:
         import rawpy
     except ImportError:
         raise ValueError(formats.NEEDS_RAW_EXTRA) from None
     file.seek(0)
     with rawpy.imread(file) as raw:
-        _check_size(raw.sizes.width * raw.sizes.height)
+        locks.enter_context(_memory_for(raw.sizes.width * raw.sizes.height))
         size = (raw.sizes.height, raw.sizes.width) if raw.sizes.flip & 4 else (raw.sizes.width, raw.sizes.height)
         halve = area is not None and size[0] * size[1] >= 4 * area
         return _displayed(Image.fromarray(raw.postprocess(half_size=halve, use_camera_wb=True)), area, size)
@@ -154,9 +163,9 @@ def _from_array(array: Array) -> Image.Image:
 
 
 def _displayed(image: Image.Image, area: int | None, full_size: tuple[int, int] | None = None) -> Picture:
-    image.load()  # first, since Pillow turns a TIFF upright as it loads
+    image.load()  # first, since Pillow applies a TIFF's orientation as it loads
     width, height = full_size or image.size
-    turn = _TURNS.get(_orientation(image))
+    orientation = _UPRIGHT.get(_orientation(image))
     profile = image.info.get("icc_profile")
     image = colour.opaque(image)
     size = scaled_size(width, height, area) if area else image.size
@@ -164,8 +173,8 @@ def _displayed(image: Image.Image, area: int | None, full_size: tuple[int, int] 
     if max(factors) > 1:
         image = image.reduce(factors)
     pixels = colour.to_srgb(resized(np.asarray(image), size), image.mode, profile)
-    if turn:
-        transpose, down, across = turn
+    if orientation:
+        transpose, down, across = orientation
         pixels = (pixels.swapaxes(0, 1) if transpose else pixels)[::down, ::across]
         width, height = (height, width) if transpose else (width, height)
     return Picture(frozen(pixels), width, height)

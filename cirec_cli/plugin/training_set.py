@@ -1,12 +1,12 @@
 """What a classifier learns from."""
 
-import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from cirec_cli.plugin.regions import Array
+from cirec_cli.threads import ignoring_warnings
 
 DistanceFunction = Callable[[Array, Array], Array]
 """The method's distance between each row of one array of signatures and each row of another."""
@@ -49,5 +49,5 @@ def folds(labels: Array, count: int, seed: int) -> list[Array]:
         order = np.concatenate([test for _, test in KFold(count, shuffle=True, random_state=seed).split(rarest)])
         order = order[np.argsort(rarest[order], kind="stable")]
         return [np.sort(order[start::count]) for start in range(count)]
-    with warnings.catch_warnings(action="ignore"):  # about classes smaller than the folds
+    with ignoring_warnings():  # about classes smaller than the folds
         return [test for _, test in StratifiedKFold(count, shuffle=True, random_state=seed).split(rarest, rarest)]

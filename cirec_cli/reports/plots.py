@@ -3,7 +3,6 @@
 import io
 import math
 import os
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -21,6 +20,7 @@ from cirec_cli.reports import files
 from cirec_cli.reports.pages import data_uri
 from cirec_cli.reports.text import printable
 from cirec_cli.signatures.inspection import ChannelView
+from cirec_cli.threads import ignoring_warnings, shared
 
 Drawing = tuple[str, str]
 """A data URI and its description."""
@@ -31,7 +31,8 @@ _MOST_IN_A_LEGEND = 20
 
 @contextmanager
 def _figure(width: float, height: float) -> Iterator[Figure]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # about scripts that the font lacks
+    # matplotlib warns about scripts that its font lacks.
+    with shared("matplotlib's style", lambda: matplotlib.rc_context(_STYLE)), ignoring_warnings():
         yield Figure((width, height), layout="constrained")
 
 

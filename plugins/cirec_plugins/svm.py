@@ -2,6 +2,7 @@
 
 Values are scaled to [-1, +1], and C and gamma are searched on the training data alone. Classes are set one against one,
 or one against the rest where an image has several labels. The model is a set of support vectors and their weights.
+The solver and the grid search are those of LIBSVM (Chang and Lin, 2001).
 """
 
 from collections.abc import Mapping
@@ -10,12 +11,13 @@ from typing import Literal
 import numpy as np
 
 from cirec_cli.plugin import Array, Classifier, DistanceFunction, Training, hookimpl
+from cirec_plugins.svm_kernels import kernel
 
 _CELLS = 1 << 22  # kernel values, or pairwise decisions, held at a time
 
 
 class Svm(Classifier):
-    """A score is the logistic of twice the class's narrowest margin: above 0.5, it beat every rival."""
+    """A score is the logistic of twice the class's narrowest margin: above 0.5, it beat every other class."""
 
     name = "svm"
     version = "1"
@@ -58,21 +60,8 @@ def _scaled(scaling: Mapping[str, Array], signatures: Array) -> Array:
     return points
 
 
-def squared_distances(first: Array, second: Array) -> Array:
-    first, second = first.astype(float), second.astype(float)
-    norms = [np.einsum("ij,ij->i", side, side) for side in (first, second)]
-    apart: Array = np.maximum(0, norms[0][:, None] + norms[1] - 2 * first @ second.T)
-    return apart
-
-
-def kernel(first: Array, second: Array, gamma: float) -> Array:
-    """The RBF kernel, or for gamma = 0 the linear one."""
-    values: Array = np.exp(-gamma * squared_distances(first, second)) if gamma else first.astype(float) @ second.T
-    return values
-
-
 def _pairwise(model: Mapping[str, Array], similar: Array) -> Array:
-    """Each class's narrowest margin in its duels, from weights in libsvm's layout."""
+    """Each class's narrowest margin among its one-against-one decisions, from weights in libsvm's layout."""
     ends = np.cumsum(model["counts"])
     classes = len(ends)
     first, second = np.triu_indices(classes, 1)
@@ -80,12 +69,12 @@ def _pairwise(model: Mapping[str, Array], similar: Array) -> Array:
     parts = np.stack(
         [similar[:, a:b] @ model["weights"][:, a:b].T for a, b in zip(ends - model["counts"], ends, strict=True)]
     )
-    duels = np.full((classes, classes, len(similar)), np.inf)
-    duels[first, second] = parts[first, :, second - 1] + parts[second, :, first] + model["intercepts"][:, None]
-    duels[second, first] = -duels[first, second]
-    margins: Array = duels.min(axis=1).T
-    # The class with the most wins is the answer, even where every class lost a duel.
-    rows, winners = np.arange(len(similar)), (duels > 0).sum(axis=1).argmax(axis=0)
+    decisions = np.full((classes, classes, len(similar)), np.inf)
+    decisions[first, second] = parts[first, :, second - 1] + parts[second, :, first] + model["intercepts"][:, None]
+    decisions[second, first] = -decisions[first, second]
+    margins: Array = decisions.min(axis=1).T
+    # The class with the most wins is the answer, even where every class lost to some other.
+    rows, winners = np.arange(len(similar)), (decisions > 0).sum(axis=1).argmax(axis=0)
     best = margins[rows, winners]
     np.minimum(margins, best[:, None] - 1e-6, out=margins)
     margins[rows, winners] = best

@@ -1,6 +1,4 @@
-"""Tuning and training for the `svm` classifier. Apart from it because scikit-learn takes a second to import."""
-
-import warnings
+"""Tuning and training for the `svm` classifier. A separate module, since scikit-learn takes a second to import."""
 
 import numpy as np
 from sklearn.kernel_approximation import Nystroem
@@ -8,7 +6,7 @@ from sklearn.metrics import average_precision_score
 from sklearn.svm import SVC, LinearSVC
 
 from cirec_cli.plugin import Array, folds, in_parallel, is_exclusive
-from cirec_plugins.svm import kernel, squared_distances
+from cirec_plugins.svm_kernels import kernel, squared_distances
 
 COSTS = 2.0 ** np.arange(-5, 16, 2)
 GAMMAS = 2.0 ** np.arange(-15, 4, 2)
@@ -24,14 +22,13 @@ def solve(points: Array, labels: Array, linear: bool, seed: int) -> dict[str, Ar
     known = (labels > 0).sum(axis=0) > 0
     labels = labels[:, known]
     exclusive = labels.shape[1] > 1 and is_exclusive(labels) and bool(labels.all())
-    with warnings.catch_warnings(action="ignore"):
-        cost, gamma = _tune(points, labels, exclusive, linear, seed)
-        if len(points) > EXACT_LIMIT:
-            model = _approximate(points, labels, cost, gamma, seed)
-        elif exclusive:
-            model = _one_against_one(points, labels.argmax(axis=1), cost, gamma)
-        else:
-            model = _one_against_rest(points, labels, cost, gamma)
+    cost, gamma = _tune(points, labels, exclusive, linear, seed)
+    if len(points) > EXACT_LIMIT:
+        model = _approximate(points, labels, cost, gamma, seed)
+    elif exclusive:
+        model = _one_against_one(points, labels.argmax(axis=1), cost, gamma)
+    else:
+        model = _one_against_rest(points, labels, cost, gamma)
     return model | {"known": known, "cost": np.array(cost), "gamma": np.array(gamma)}
 
 
@@ -44,7 +41,8 @@ def _is_two_sided(column: Array) -> bool:
 
 
 def _one_against_one(points: Array, targets: Array, cost: float, gamma: float) -> dict[str, Array]:
-    svc = _fitted(kernel(points, points, gamma), targets, cost)
+    # Like every other fit, this goes through `in_parallel`, which hides the warning about `_MAX_ITERATIONS`.
+    (svc,) = in_parallel(lambda gram: _fitted(gram, targets, cost), [kernel(points, points, gamma)])
     sign = -1 if len(svc.classes_) == 2 else 1  # for two classes, scikit-learn flips libsvm's signs
     return {
         "support": points[svc.support_],
@@ -69,7 +67,7 @@ def _one_against_rest(points: Array, labels: Array, cost: float, gamma: float) -
 
 
 def _approximate(points: Array, labels: Array, cost: float, gamma: float, seed: int) -> dict[str, Array]:
-    """One linear machine for each class, on Nystroem features if the kernel is RBF. Time grows with the images."""
+    """One linear machine for each class. For the RBF kernel, on Nystroem features (Williams and Seeger, 2001)."""
     support = basis = np.eye(points.shape[1], dtype=np.float32)
     if gamma:
         nystroem = Nystroem(gamma=gamma, n_components=_LANDMARKS, random_state=seed).fit(points.astype(float))
