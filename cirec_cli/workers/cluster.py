@@ -10,7 +10,7 @@ from typing import Any
 
 from cirec_cli.errors import CirecError, ImageError, summary
 from cirec_cli.version import __version__
-from cirec_cli.workers.pool import WorkerLost
+from cirec_cli.workers.backend import WorkerLost
 
 _CONNECT_SECONDS = 10
 
@@ -48,7 +48,7 @@ class ClusterBackend:
             f"The Dask scheduler at {self._address} stopped answering. Finished work is saved; run the command again."
         )
 
-    def start(self, wanted: int, most: int | None = None) -> int:
+    def capacity(self, most: int | None = None) -> int:
         return self._threads()
 
     def verify(self, needs: object, path: str) -> None:

@@ -1,83 +1,78 @@
-"""Worker processes on this machine. loky's need no `__main__` guard in the caller, and can be killed."""
+"""Worker processes on this machine, each driven by a thread."""
 
-import contextlib
-import os
-import signal
-import threading
-import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from queue import LifoQueue
 from typing import Any
 
-import loky
-import psutil
-
-from cirec_cli.workers.pool import WorkerLost
+from cirec_cli.workers.backend import WorkerLost
+from cirec_cli.workers.process import Process
 
 _ENVIRONMENT = {
-    # There is already a process for each core.
-    **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1"),
+    # There is already a process for each core. VECLIB is Apple's Accelerate.
+    **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"),
+    "OPENCV_FOR_THREADS_NUM": "1",
     # glibc would hand each image's temporary arrays back to the kernel, and faulting them in again costs a third.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
-    "LOKY_MAX_MEMORY_LEAK_SIZE": "2e9",  # loading a model is not a leak
     "PYTHONFAULTHANDLER": "",  # a crash is reported as a skipped file, not as a dump
 }
 
 
 class LocalBackend:
-    def __init__(self, jobs: int | None) -> None:
-        self._most: int = jobs or loky.cpu_count()
-        self._is_chosen, self._count = jobs is not None, 0
-        self._executor: Any = None
+    """A process starts only when a task would otherwise have to wait."""
 
-    def start(self, wanted: int, most: int | None = None) -> int:
-        if most and not self._is_chosen:
-            self._most = min(self._most, most)
-        if min(wanted, self._most) > self._count or self._count > self._most:
+    def __init__(self, jobs: int | None) -> None:
+        if jobs is None:
+            from loky import cpu_count  # unlike the standard library's, it heeds a container's CPU quota
+
+            jobs = cpu_count()
+        self._most: int = jobs
+        self._reset()
+
+    def _reset(self) -> None:
+        self._threads = ThreadPoolExecutor(self._most)
+        self._processes: list[Process] = []
+        self._idle: LifoQueue[Process] = LifoQueue()
+        self._tasks: list[Future[Any]] = []
+
+    def capacity(self, most: int | None = None) -> int:
+        if most and most < self._most:
+            self._most = most
             self.close()
-            self._count = min(wanted, self._most)
-        return self._count
+        return self._most
 
     def verify(self, needs: object, path: str) -> None:
         """These workers have this process's plugins and files."""
 
     def submit(self, function: Callable[..., Any], *arguments: object) -> Future[Any]:
-        if self._executor is None:
-            self._executor = loky.ProcessPoolExecutor(
-                self._count, initializer=_prepare, initargs=(os.getpid(),), env=_ENVIRONMENT
-            )
-        future: Future[Any] = Future()
+        self._tasks = [task for task in self._tasks if not task.done()]
+        if len(self._processes) < min(len(self._tasks) + 1, self._most):
+            self._processes.append(Process(_ENVIRONMENT))
+            self._idle.put(self._processes[-1])
+        self._tasks.append(self._threads.submit(self._call, function, *arguments))
+        return self._tasks[-1]
+
+    def _call(self, function: Callable[..., Any], *arguments: object) -> Any:
+        process = self._idle.get()
         try:
-            future = self._executor.submit(function, *arguments)
-        except BrokenExecutor as error:
-            future.set_exception(error)
-        return future
+            return process.call(function, *arguments)
+        finally:
+            self._idle.put(process)
 
     def result(self, ticket: Future[Any], timeout: float) -> Any:
         try:
             return ticket.result(timeout)
-        except BrokenExecutor as error:
+        except CancelledError as error:  # another job's failure stopped all processes
             raise WorkerLost from error
 
     def abandon(self, tickets: Sequence[Future[Any]]) -> None:
         self.close()
 
     def close(self) -> None:
-        executor, self._executor = self._executor, None
-        if executor is not None:
-            executor.shutdown(kill_workers=True)
-
-
-def _prepare(parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which saves its work and stops us
-    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
-
-
-def _exit_with(parent: int) -> None:
-    """A parent that is killed outright cannot stop its workers."""
-    with contextlib.suppress(psutil.Error):
-        process = psutil.Process(parent)
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.5)
-    os._exit(1)
+        for process in self._processes:
+            process.kill()
+        self._threads.shutdown(cancel_futures=True)
+        for process in self._processes:
+            process.close()
+        self._reset()

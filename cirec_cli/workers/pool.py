@@ -3,45 +3,17 @@
 import os
 import pickle
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any, Generic, Protocol, Self
+from typing import Any, Generic, Self
 
 from cirec_cli.errors import CirecError, ImageError
 from cirec_cli.progress import task
+from cirec_cli.workers.backend import Backend, Ticket, WorkerLost, WorkerStartError, unpickled
 from cirec_cli.workers.jobs import Item, Job, Result
 
 _SMALL_JOB_BYTES = 100_000
-
-Ticket = Any
-"""Whatever a backend uses to know a task by."""
-
-
-class WorkerLost(Exception):
-    """A worker died."""
-
-
-class Backend(Protocol):
-    """The seam between extraction and whatever runs it."""
-
-    def start(self, wanted: int, most: int | None = None) -> int:
-        """Get ready for up to `wanted` tasks at once, and return how many will run at once.
-
-        `most` holds from then on, unless the user has chosen the number of workers.
-        """
-
-    def verify(self, needs: object, path: str) -> None:
-        """Raise unless every worker can rebuild `needs` from its own plugins, and can read this file."""
-
-    def submit(self, function: Callable[..., Any], *arguments: object) -> Ticket: ...
-
-    def result(self, ticket: Ticket, timeout: float) -> Any:
-        """Raises `WorkerLost`, or `TimeoutError`, or what the task raised."""
-
-    def abandon(self, tickets: Sequence[Ticket]) -> None:
-        """Stop these tasks, even if they are stuck."""
-
-    def close(self) -> None: ...
+_START_SECONDS = 60
 
 
 class Workers:
@@ -52,7 +24,7 @@ class Workers:
             raise CirecError("Give jobs or a scheduler, not both: a cluster has its own number of workers.")
         if jobs is not None and jobs < 1:
             raise CirecError(f"The number of jobs must be 1 or more, not {jobs}.")
-        self._jobs = jobs
+        self._jobs, self._is_chosen = jobs, bool(jobs or scheduler)
         self._backend: Backend | None = None
         if scheduler:
             from cirec_cli.workers.cluster import ClusterBackend
@@ -78,7 +50,7 @@ class Workers:
 
     def parallel(self, total: int) -> int:
         """How many batches run at once, for a job on `total` items."""
-        return self._started().start(total)
+        return min(total, self._started().capacity())
 
     def map(
         self, job: Job[Item, Result], items: Iterable[Item], total: int, title: str | None = None
@@ -86,7 +58,8 @@ class Workers:
         """Each of `total` items with its result. With a title, progress is shown."""
         if not total:
             return
-        results = _Run(self._started(), job, total).results(iter(items))
+        capacity = self._started().capacity(None if self._is_chosen else job.most_workers())
+        results = _Run(self._started(), job, total, min(total, capacity)).results(iter(items))
         if title is None:
             yield from results
             return
@@ -97,9 +70,8 @@ class Workers:
 
 
 class _Run(Generic[Item, Result]):
-    def __init__(self, backend: Backend, job: Job[Item, Result], total: int) -> None:
-        self._backend, self._job = backend, job
-        self._parallel = backend.start(total, job.most_workers())
+    def __init__(self, backend: Backend, job: Job[Item, Result], total: int, parallel: int) -> None:
+        self._backend, self._job, self._parallel = backend, job, parallel
         self._batch_size = max(1, min(job.batch_size, total // (4 * self._parallel)))
         self._payload, self._token = pickle.dumps(job), os.urandom(16)
         self._copies_due = 2 * self._parallel
@@ -139,8 +111,9 @@ class _Run(Generic[Item, Result]):
         return results
 
     def _alone(self, item: Item) -> Result | ImageError:
-        """With nothing else running, a failure is this file's. It gets a second try, in case someone killed us."""
+        """With nothing else running, a failure is this file's. It is tried twice, in case the worker was killed."""
         for _ in range(2):
+            self._check_start()
             ticket = self._submit([item])
             try:
                 return self._wait([item], ticket)[0]
@@ -150,6 +123,16 @@ class _Run(Generic[Item, Result]):
                 self._backend.abandon([ticket])
                 return ImageError(self._job.path(item), f"it took more than {self._timeout:g} s (see CIREC_TIMEOUT)")
         return ImageError(self._job.path(item), "it crashed the process that was reading it")
+
+    def _check_start(self) -> None:
+        """A worker that fails on an empty batch would otherwise have every file skipped."""
+        ticket = self._backend.submit(_work, self._token, self._payload, [])
+        try:
+            self._backend.result(ticket, max(self._timeout, _START_SECONDS))
+        except (WorkerLost, TimeoutError) as error:
+            raise WorkerStartError(
+                f"it failed before reading any file: {str(error) or 'no answer'}"
+            ) from error
 
 
 def _timeout() -> float:
@@ -168,7 +151,7 @@ def _work(token: bytes, payload: bytes | None, batch: list[Any]) -> list[Any] | 
     if job is None:
         if payload is None:
             return None
-        job = pickle.loads(payload)
+        job = unpickled(payload)
         _jobs.clear()
         _jobs[token] = job
     return job.run(batch)
