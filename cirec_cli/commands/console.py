@@ -1,11 +1,13 @@
-"""Standard error: notes, warnings and progress."""
+"""The standard streams. Notes, warnings and progress go to standard error."""
 
+import errno
+import io
 import logging
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TextIO
 
 from cirec_cli import progress
 from cirec_cli.reports.text import printable
@@ -14,6 +16,33 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _PLAIN_PROGRESS_SECONDS = 10
+
+
+def prepare_streams() -> None:
+    """Redirected output is UTF-8, whatever the system's code page, and may go unread."""
+    if not sys.stdout.isatty():
+        sys.stdout = _redirected(sys.stdout, "utf-8")
+    elif isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    if not sys.stderr.isatty():
+        sys.stderr = _redirected(sys.stderr, sys.stderr.encoding)
+
+
+def _redirected(stream: TextIO, encoding: str) -> TextIO:
+    file = io.BufferedWriter(_Redirection(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(file, encoding, "backslashreplace", line_buffering=stream is sys.stderr)
+
+
+class _Redirection(io.FileIO):
+    """Drops the output once its reader has left, as `head` does, so that the work ends with its true status."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives EINVAL for a closed pipe
+                raise
+            return len(data)
 
 
 def say(message: str) -> None:

@@ -1,14 +1,15 @@
 """The entry point: builds the application, and turns failures into one message and an exit status."""
 
-import atexit
 import functools
 import gc
+import glob
 import importlib
-import io
 import os
 import re
+import signal
 import sys
 from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -22,6 +23,7 @@ COMMANDS = (
     *("sync", "train", "remove", "label", "info", "check", "export"),
     *("experiment", "runs", "methods", "plugins", "demo"),
 )
+_WINDOWS = os.name == "nt"
 
 
 def _version(wanted: bool) -> None:
@@ -40,15 +42,29 @@ def _root(
     options.leading_db.set(db)
 
 
+def _expanded(value: object) -> object:
+    """Windows shells leave `~` and wildcards to the program. Only paths are expanded, never a pattern or a label."""
+    if isinstance(value, Path):
+        return Path(os.path.expanduser(value))
+    if isinstance(value, list) and all(isinstance(item, Path) for item in value):
+        return [Path(match) for path in value for match in _matches(os.path.expanduser(path))]
+    return value
+
+
+def _matches(name: str) -> list[str]:
+    """Brackets are common in file names, so only `*` and `?`, which Windows forbids there, are wildcards."""
+    return sorted(glob.glob(name.replace("[", "[[]"), recursive=True)) or [name]
+
+
 def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: object) -> None:
+        if _WINDOWS:
+            arguments = {name: _expanded(value) for name, value in arguments.items()}
         try:
             with console.reporting():
                 command(**arguments)
                 sys.stdout.flush()
-        except BrokenPipeError:  # the reader has all it wants, as `head` does
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except (CirecError, OSError) as error:
             console.say(f"Error: {error}")
             raise typer.Exit(1) from error
@@ -84,18 +100,15 @@ def build(names: Collection[str] = COMMANDS) -> typer.Typer:
 
 
 def main() -> None:
+    """Sets up the whole process for a command. To run one inside another program, call what `build` returns."""
     gc.set_threshold(100_000)  # collecting while modules load takes a tenth of a search
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # its idle threads would spin for 0.1 s, taking workers' CPU
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")  # threadpoolctl cannot limit Apple's Accelerate later
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    console.prepare_streams()
     # Building every command would take longer than many of them run.
     chosen = [name for name in sys.argv[1:2] if name in COMMANDS]
     try:
-        build(chosen or COMMANDS)(prog_name="cirec")
-    except SystemExit as stop:
-        if chosen == ["search"] and not stop.code:
-            # All is written and closed. Taking the interpreter apart would add a twentieth to the wait.
-            sys.stdout.flush()
-            atexit._run_exitfuncs()
-            os._exit(0)
-        raise
+        build(chosen or COMMANDS)(prog_name="cirec", windows_expand_args=False)
+    finally:
+        gc.freeze()  # the collections at exit would add a twentieth to a search
