@@ -12,6 +12,7 @@ import pluggy
 from cirec_cli.errors import MethodError, PluginError, summary_within
 from cirec_cli.plugin import hooks
 from cirec_cli.plugin.kinds import Classifier, Descriptor, Distortion, Partitioner, Plugin
+from cirec_cli.plugin.settings import check_size
 
 P = TypeVar("P", bound=Plugin)
 KINDS: tuple[type[Plugin], ...] = (Descriptor, Partitioner, Classifier, Distortion)
@@ -67,7 +68,7 @@ class Registry:
 
     def create(self, base: type[P], spec: object, where: str) -> P:
         """A plugin of the given kind, from its name or from a table with a `name` and parameters."""
-        table = as_table(spec)
+        check_size(table := as_table(spec), where)
         name, known = table.pop("name", None), self.plugins[base.kind]
         if name is None:
             raise MethodError(f"{where} needs the name of a {base.kind}. {self.choices(known)}")
@@ -86,7 +87,7 @@ def as_table(spec: object) -> dict[str, Any]:
     for key, _, text in (pair.partition("=") for pair in parameters.split(",") if pair):
         try:
             table[key.strip()] = json.loads(text)
-        except ValueError:
+        except (ValueError, RecursionError):
             table[key.strip()] = text.strip()
     return table
 

@@ -19,6 +19,7 @@ from typing import (
 
 from cirec_cli.errors import MethodError
 
+_MAX_DEPTH, _MAX_INTEGER = 16, 2**63  # TOML promises integers of 64 bits
 _TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
 
 
@@ -69,8 +70,9 @@ class Settings:
         return f"{type(self).__name__}({self.table()})"
 
     @classmethod
-    def from_table(cls, table: object, where: str, **built: object) -> Self:
-        """Check `table` against the fields. `built` holds the values of fields that the caller has read itself."""
+    def from_table(cls, table: object, where: str) -> Self:
+        """Check `table` against the fields. `where` starts any message about it."""
+        check_size(table, where)
         if not isinstance(table, Mapping):
             raise MethodError(f"{where} must be a table of keys and values, not {table!r}.")
         fields = {field.name: field for field in dataclasses.fields(cls)}
@@ -81,11 +83,15 @@ class Settings:
             if key not in table and field.default is MISSING and field.default_factory is MISSING:
                 raise MethodError(f"{where} needs the key {key!r}.")
         hints = cls._hints()
-        values = {key: _checked(table[key], hints[key], f"{where}: {key}") for key in table if key not in built}
+        values = {key: cls._field_value(key, table[key], hints[key], where) for key in table}
         try:
-            return cls(**values, **built)
+            return cls(**values)
         except ValueError as error:
             raise MethodError(f"{where}: {error}") from error
+
+    @classmethod
+    def _field_value(cls, key: str, value: object, hint: Any, where: str) -> object:
+        return _checked(value, hint, f"{where}: {key}")
 
     @classmethod
     @cache
@@ -101,6 +107,17 @@ class Settings:
         """Every setting, defaults included, in the form that `from_table` reads."""
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         return {key: _plain(value) for key, value in values.items() if value is not None}
+
+
+def check_size(value: object, where: str, depth: int = 0) -> None:
+    """Refuse what Python could not even quote in a message, or convert to a float."""
+    if depth > _MAX_DEPTH:
+        raise MethodError(f"{where} is nested too deeply.")
+    if isinstance(value, int) and abs(value) > _MAX_INTEGER:
+        raise MethodError(f"{where} has a number that is too large.")
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            check_size(item, where, depth + 1)
 
 
 def _plain(value: object) -> object:
@@ -129,8 +146,8 @@ def _checked(value: Any, hint: Any, where: str) -> Any:
         raise MethodError(f"{where} is declared as {hint}; use bool, int, float, str, a Literal or a tuple of one.")
     if type(value) is hint or (hint is float and type(value) is int):
         return hint(value)
-    if hint is int and type(value) is str and value.isdecimal():
+    if hint is int and type(value) is str and value.isdecimal() and len(value) < len(str(_MAX_INTEGER)):
         return int(value)
-    if hint is int and type(value) is float and value.is_integer():
+    if hint is int and type(value) is float and value.is_integer() and abs(value) < _MAX_INTEGER:
         return int(value)
     raise MethodError(f"{where} must be {_TYPE_NAMES[hint]}, not {value!r}.")

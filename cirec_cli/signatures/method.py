@@ -1,9 +1,9 @@
 """A method: the recipe that turns an image into a signature, as data. docs/methods.md explains each key."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import field
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self, TypeVar, cast
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from cirec_cli.errors import MethodError, PluginError
 from cirec_cli.plugin.contract import blaming
@@ -11,12 +11,31 @@ from cirec_cli.plugin.kinds import Descriptor, Distortion, Partitioner, Plugin
 from cirec_cli.plugin.registry import registry
 from cirec_cli.plugin.settings import Range, Settings
 
-T = TypeVar("T")
-_MOST_TABLES = 64
+MOST_TABLES = 64
 _MOST_CORRELOGRAM_WORDS = 256
 
 
-class Preparation(Settings):
+class Section(Settings):
+    """A table of a method file, whose fields may be plugins, other tables, or lists of tables.
+
+    These classes are the one definition of the format. `method.schema.json` is generated from them.
+    """
+
+    @classmethod
+    def _field_value(cls, key: str, value: object, hint: Any, where: str) -> object:
+        inner, *_ = get_args(hint) or [hint]
+        if not (isinstance(inner, type) and issubclass(inner, Settings)):
+            return super()._field_value(key, value, hint, where)
+        if issubclass(inner, Plugin):
+            return registry().create(inner, value, f"{where}, {key}")
+        if get_origin(hint) is not tuple:
+            return inner.from_table(value, f"{where}, [{key}]")
+        if not isinstance(value, list) or len(value) > MOST_TABLES:
+            raise MethodError(f"{where}: {key} must be a list of up to {MOST_TABLES} tables, such as [[{key}]].")
+        return tuple(inner.from_table(item, f"{where}, {key[:-1]} {n}") for n, item in enumerate(value, 1))
+
+
+class Preparation(Section):
     """What is done to an image at the working scale, before it is partitioned."""
 
     size: Annotated[int, Range(0, 1536)] = 0
@@ -27,7 +46,7 @@ class Preparation(Settings):
             raise ValueError("size must be 48 or more, or 0 for the working scale.")
 
 
-class Channel(Settings):
+class Channel(Section):
     """One part of a signature."""
 
     partitioner: Partitioner
@@ -53,10 +72,6 @@ class Channel(Settings):
         if self.folded and self.encoding != "correlogram":
             raise ValueError("only a correlogram can be folded.")
 
-    @classmethod
-    def parse(cls, table: object, where: str) -> Self:
-        return cls.from_table(table, where, **_plugins(table, where, Partitioner, Descriptor))
-
     @property
     def source(self) -> tuple[Partitioner, Descriptor]:
         """Channels with the same source share their vectors."""
@@ -68,7 +83,7 @@ class Channel(Settings):
         return *self.source, self.scaling, self.reduce, self.position, self.words, self.softness
 
 
-class Edit(Settings):
+class Edit(Section):
     """A distortion that the projection learns to ignore."""
 
     distortion: Distortion
@@ -81,12 +96,8 @@ class Edit(Settings):
         if not least <= self.low <= self.high <= most:
             raise ValueError(f"low and high must be in that order, and from {least:g} to {most:g}.")
 
-    @classmethod
-    def parse(cls, table: object, where: str) -> Self:
-        return cls.from_table(table, where, **_plugins(table, where, Distortion))
 
-
-class Projection(Settings):
+class Projection(Section):
     """A learned linear map from the joined channels to a short signature."""
 
     dimensions: Annotated[int, Range(2, 1024)] = 128
@@ -99,13 +110,9 @@ class Projection(Settings):
         if not self.spare < self.dimensions <= self.components:
             raise ValueError("dimensions must be more than spare, and no more than components.")
 
-    @classmethod
-    def parse(cls, table: object, where: str) -> Self:
-        return cls.from_table(table, where, **_tables(table, "edits", Edit.parse, where, fewest=0))
 
-
-class Reranking(Settings):
-    """Reordering the best results by how they hang together."""
+class Reranking(Section):
+    """Query expansion, and then diffusion on the graph of nearest neighbours among the best results."""
 
     expand: Annotated[int, Range(0, 200)] = 20
     shortlist: Annotated[int, Range(2, 2000)] = 300
@@ -113,7 +120,7 @@ class Reranking(Settings):
     alpha: Annotated[float, Range(0, 0.999)] = 0.95
 
 
-class Method(Settings):
+class Method(Section):
     """Two methods are equal when they give the same results, whatever their descriptions."""
 
     description: str = field(default="", compare=False)
@@ -126,15 +133,14 @@ class Method(Settings):
     rerank: Reranking | None = None
 
     def __post_init__(self) -> None:
+        if not self.channels:
+            raise ValueError("it needs at least one [[channels]] table.")
         if self.distance != "cosine" and (self.signature == "int8" or self.rerank):
             raise ValueError('[rerank] and signature = "int8" both need distance = "cosine".')
 
     @classmethod
     def parse(cls, table: Mapping[str, Any], where: str) -> Self:
-        sections: dict[str, Callable[[object, str], object]]
-        sections = {"prepare": Preparation.from_table, "projection": Projection.parse, "rerank": Reranking.from_table}
-        built = {key: parse(table[key], f"{where}, [{key}]") for key, parse in sections.items() if key in table}
-        return cls.from_table(table, where, **built, **_tables(table, "channels", Channel.parse, where, fewest=1))
+        return cls.from_table(table, where)
 
     @property
     def learns(self) -> bool:
@@ -170,23 +176,6 @@ class Method(Settings):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild, (self.table(), self.versions())
-
-
-def _plugins(table: object, where: str, *bases: type[Plugin]) -> dict[str, Plugin]:
-    present = [base for base in bases if isinstance(table, Mapping) and base.kind in table]
-    return {
-        base.kind: registry().create(base, cast(Any, table)[base.kind], f"{where}, {base.kind}") for base in present
-    }
-
-
-def _tables(
-    table: object, key: str, parse: Callable[[object, str], T], where: str, fewest: int
-) -> dict[str, tuple[T, ...]]:
-    if not (isinstance(table, Mapping) and key in table):
-        return {}
-    if not isinstance(table[key], list) or not fewest <= len(table[key]) <= _MOST_TABLES:
-        raise MethodError(f"{where}: {key} must be a list of {fewest} to {_MOST_TABLES} tables, such as [[{key}]].")
-    return {key: tuple(parse(item, f"{where}, {key[:-1]} {n}") for n, item in enumerate(table[key], 1))}
 
 
 def changed_versions(before: Mapping[str, str], now: Mapping[str, str]) -> str:

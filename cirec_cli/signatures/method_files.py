@@ -1,6 +1,7 @@
 """Finding and reading method files."""
 
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from cirec_cli.signatures.method import Method
 
 DEFAULT_METHOD = "fusion"
 _MAX_BYTES = 1 << 20
+# tomllib takes memory by the square of the number of parts in a dotted key.
+_LONG_KEY = r"""(\.[ \t]*([\w-]+|"(\\.|[^"\\\n])*"|'[^'\n]*')[ \t]*){100}"""
 
 MethodLike = str | os.PathLike[str]
 """A method's name, or the path of a method file."""
@@ -30,7 +33,7 @@ def find(spec: MethodLike) -> Named | None:
     installed = registry().methods.get(text) or registry().methods.get(text.lower())
     if isinstance(spec, str) and installed:
         return Named(installed.stem, read(installed), installed.stem)
-    path = Path(text).expanduser()
+    path = Path(os.path.expanduser(text))
     if path.suffix.lower() == ".toml" or os.sep in text or not isinstance(spec, str):
         return Named(os.fsencode(path.stem).decode(errors="replace"), read(path), text)
     return None
@@ -49,6 +52,8 @@ def read(path: Path) -> Method:
             text = file.read(_MAX_BYTES + 1)
         if len(text) > _MAX_BYTES:
             raise MethodError(f"{path} is over 1 MB, which is too large for a method file.")
+        if re.search(_LONG_KEY, text):
+            raise MethodError(f"{path} is nested too deeply.")
         table = tomllib.loads(text)
     except OSError as error:
         raise MethodError(f"Cannot read the method file {path}: {error.strerror}.") from error
@@ -56,6 +61,8 @@ def read(path: Path) -> Method:
         raise MethodError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         raise MethodError(f"{path} is not valid TOML: {error}.") from error
+    except (RecursionError, ValueError) as error:
+        raise MethodError(f"{path} is nested too deeply, or has a number that is too large.") from error
     return Method.parse(table, str(path))
 
 
