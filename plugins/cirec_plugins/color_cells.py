@@ -1,4 +1,7 @@
-"""The means and deviations of Y, Cr and Cb in a region's 2 x 2 cells, the same for a region and its mirror image."""
+"""Colour moments (Stricker and Orengo, 1995): the means and deviations of Y, Cr and Cb in a region's 2 x 2 cells.
+
+Unlike the paper, it has no third moment, and it is the same for a region and its mirror image.
+"""
 
 import cv2
 import numpy as np

@@ -1,4 +1,7 @@
-"""The papers' baseline (2007, section II-C): how often each pair of colours lies on neighbouring pixels."""
+"""The colour correlogram (Huang et al., 1997): how often each pair of colours lies on neighbouring pixels.
+
+It is the papers' baseline (2007, section II-C).
+"""
 
 from typing import Annotated
 

@@ -1,4 +1,7 @@
-"""A 12 x 3 x 3 HSV histogram, square-rooted so that Euclidean distance compares it as Hellinger's does."""
+"""A colour histogram (Swain and Ballard, 1991) of 12 x 3 x 3 HSV bins.
+
+It is square-rooted, so that the Euclidean distance between two is their Hellinger distance.
+"""
 
 import cv2
 import numpy as np

@@ -1,4 +1,4 @@
-"""k-nearest neighbours by the method's own distance (2010 paper, section 3.3.1)."""
+"""k-nearest neighbours (Cover and Hart, 1967) by the method's own distance (2010 paper, section 3.3.1)."""
 
 from collections.abc import Mapping
 from typing import Annotated

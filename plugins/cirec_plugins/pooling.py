@@ -1,7 +1,7 @@
 """Sums over the cells of many overlapping regions, touching each pixel once.
 
 The cells' edges cut the image into a lattice. Pixels are summed into the lattice, and each cell is then four look-ups
-in its integral.
+in its integral image (Crow, 1984; for histograms, Porikli, 2005).
 """
 
 from functools import lru_cache

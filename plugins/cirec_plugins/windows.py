@@ -1,4 +1,4 @@
-"""Square windows that slide over the image, and may overlap."""
+"""Dense sampling (Fei-Fei and Perona, 2005): square windows that slide over the image, and may overlap."""
 
 from functools import lru_cache
 from typing import Annotated
