@@ -7,7 +7,7 @@ from pathlib import Path
 from cirec_cli.collection.selection import ids_at
 from cirec_cli.files import PathLike
 from cirec_cli.images.labels import ordered
-from cirec_cli.models.lifecycle import is_stale
+from cirec_cli.models.fit import is_stale
 from cirec_cli.store import Store
 
 

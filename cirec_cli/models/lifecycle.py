@@ -1,6 +1,7 @@
 """When a method learns, and how its new signatures replace the old in one step. Callers hold the writer's lock."""
 
 import itertools
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -11,7 +12,7 @@ from cirec_cli.images import sources
 from cirec_cli.images.sources import FULL_SAMPLE, Source
 from cirec_cli.iterables import batched
 from cirec_cli.models import catalogue
-from cirec_cli.models.fit import misfit_share
+from cirec_cli.models import fit
 from cirec_cli.models.signatures import Signed, Signing, sign_files
 from cirec_cli.plugin.regions import Array
 from cirec_cli.progress import counted, log, task
@@ -24,8 +25,6 @@ from cirec_cli.workers.pool import Workers
 MOST_RELEARNED = 20_000
 """A larger index would take minutes to sign again, so it does that for a bad fit only when told to `train`."""
 _AMPLE_SAMPLE = 1000
-_PROBED, _COMPARED = 50, 1000
-_FEWEST_MISFITS, _MISFIT_SHARE = 25, 0.02
 _FEW_MISSING, _MISSING_SHARE, _MOST_MISSING = 3, 0.1, 1000
 
 
@@ -55,11 +54,16 @@ class Outcome:
 
 def refresh(store: Store, record: ModelRecord, workers: Workers, arrivals: Arrivals) -> Outcome:
     """Have a model learn again if the index, with these arrivals, has outgrown it or has changed kind."""
-    outcome = Outcome(record)
     if not _is_outgrown(store, record, arrivals):
-        outcome = _measure_fit(store, record, workers, arrivals)
-        if not is_stale(store, record, arrivals.count) or store.images.count() > MOST_RELEARNED:
-            return outcome
+        was_stale = fit.is_stale(store, record, arrivals.count)
+        signatures = {} if was_stale else fit.measure(store, record, workers, arrivals.sources, arrivals.count)
+        if not fit.is_stale(store, record, arrivals.count):
+            return Outcome(record, signatures)
+        if store.images.count() > MOST_RELEARNED:
+            if not was_stale:
+                command = shlex.join(["cirec", "train", "--method", record.name])
+                log.warning("The method fits many of the new images badly. To have it learn from them: %s", command)
+            return Outcome(record, signatures)
     named = Named(record.name, catalogue.method_of(record), record.name)
     return learn(store, named, record.seed, workers, arrivals)
 
@@ -81,38 +85,6 @@ def _is_outgrown(store: Store, record: ModelRecord, arrivals: Arrivals) -> bool:
         2 * record.learned_from if record.learned_from < _AMPLE_SAMPLE else max(2 * record.learned_from, FULL_SAMPLE)
     )
     return indexed + arrivals.count >= enough
-
-
-def is_stale(store: Store, record: ModelRecord, arriving: int = 0) -> bool:
-    """Whether the model is known to fit a good part of the images badly."""
-    misfits = store.models.state(record.id).misfits
-    return misfits >= _FEWEST_MISFITS and misfits >= _MISFIT_SHARE * (store.images.count() + arriving)
-
-
-def _measure_fit(store: Store, record: ModelRecord, workers: Workers, arrivals: Arrivals) -> Outcome:
-    """Once enough new images have gathered, sign a few of them, and estimate how many the model fits badly."""
-    state, random = store.models.state(record.id), np.random.default_rng(record.seed)
-    unchecked, last = store.images.ids_after(state.checked_to), store.images.last_id()
-    count = len(unchecked) + arrivals.count
-    if count < max(_PROBED, _MISFIT_SHARE / 2 * state.signatures) or is_stale(store, record):
-        return Outcome(record)
-    model = catalogue.load_model(store, record)
-    if not model.method.learns:
-        return Outcome(record)
-    earlier = random.permutation(unchecked)[: round(_PROBED * len(unchecked) / count)]
-    probed = [image.source for image in store.images.each(earlier)]
-    probed += sources.sample(arrivals.sources, record.seed, _PROBED - len(probed))
-    results = sign_files(workers, Signing([model], measures_error=True), probed)
-    signed = {source.digest: result for source, result in results if isinstance(result, Signed)}
-    ids = store.signatures.ids(record.id)
-    learned = store.signatures.get(record.id, random.permutation(ids[ids <= state.learned_to])[:_COMPARED])
-    share = misfit_share(model.method.distance, [*signed.values()], [*learned.values()]) if len(signed) > 9 else 0
-    store.models.note_fit(record.id, last + arrivals.count, state.misfits + round(share * count))
-    if is_stale(store, record, arrivals.count) and store.images.count() > MOST_RELEARNED:
-        log.warning(
-            "Many new images fit the method badly, so it is due to relearn: cirec train --method %s", record.name
-        )
-    return Outcome(record, {digest: result.signatures[0] for digest, result in signed.items()})
 
 
 def learn(

@@ -32,6 +32,7 @@ class ModelState(NamedTuple):
     learned_to: int
     checked_to: int
     misfits: int
+    baseline: float | None
 
 
 class Models:
@@ -102,10 +103,10 @@ class Models:
             raise self._db.damaged("a method's state is missing")
         return ModelState(*rows[0])
 
-    def note_fit(self, model: int, checked_to: int, misfits: int) -> None:
+    def note_fit(self, model: int, checked_to: int, misfits: int, baseline: float | None) -> None:
         with self._db.transaction():
             self._db.run(
-                "UPDATE model_states SET checked_to = ?, misfits = ? WHERE model = ?", checked_to, misfits, model
+                "UPDATE model_states SET (checked_to, misfits, baseline) = (?, ?, ?) WHERE model = ?", checked_to, misfits, baseline, model
             )
 
     def failures(self, model: int) -> set[bytes]:

@@ -20,7 +20,8 @@ CREATE TABLE model_states (
     signatures INTEGER NOT NULL DEFAULT 0, -- how many it has
     learned_to INTEGER NOT NULL,           -- images with ids above this came after it had learned
     checked_to INTEGER NOT NULL,           -- how well it fits has been measured for the images up to this id
-    misfits    INTEGER NOT NULL DEFAULT 0, -- an estimate of how many of those it fits badly
+    misfits    INTEGER NOT NULL DEFAULT 0, -- an estimate of how many more of those it fits badly than is usual
+    baseline   REAL,                       -- the usual share, among the images that it had met; NULL until needed
     checksum   INTEGER
 );
 -- Format 1 does not say which images a model had met, so it is taken to be the earliest ones.
@@ -61,4 +62,4 @@ UPDATE models SET checksum = checksum(id, name, active, settings, versions, seed
 UPDATE signatures SET checksum = checksum(model, first, count, type, offsets, vectors);
 UPDATE classifiers SET checksum = checksum(model, name, key, arrays);
 UPDATE runs SET checksum = checksum(id, created, result);
-UPDATE model_states SET checksum = checksum(model, revision, signatures, learned_to, checked_to, misfits);
+UPDATE model_states SET checksum = checksum(model, revision, signatures, learned_to, checked_to, misfits, baseline);
