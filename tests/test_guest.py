@@ -139,5 +139,6 @@ def test_only_a_large_decode_waits_for_the_others(monkeypatch, name, side, optio
     asked = []
     monkeypatch.setattr(loader, "_LARGE_PIXELS", 500**2)
     monkeypatch.setattr(threads, "much_memory", lambda: contextlib.nullcontext(asked.append(name)))
+    blocks = Image.core.get_block_size()
     assert load(name).width == side
-    assert asked == [name] * waits
+    assert asked == [name] * waits and Image.core.get_block_size() == blocks

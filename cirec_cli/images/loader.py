@@ -131,7 +131,20 @@ def _memory_for(pixels: int, decoded: int | None = None) -> AbstractContextManag
     """Refuses too large an image, and makes a large one wait for the others. `decoded` is its size if reduced."""
     if pixels > MAX_PIXELS:
         raise ValueError(_TOO_LARGE)
-    return threads.much_memory() if (decoded or pixels) > _LARGE_PIXELS else nullcontext()
+    return _large_decode() if (decoded or pixels) > _LARGE_PIXELS else nullcontext()
+
+
+@contextmanager
+def _large_decode() -> Iterator[None]:
+    """glibc would keep Pillow's usual 16 MB blocks after they are freed. It returns those over 32 MB to the system."""
+    core = Image.core  # type: ignore[attr-defined]  # the allocator has no other interface
+    with threads.much_memory():
+        usual = core.get_block_size()
+        core.set_block_size(64 << 20)
+        try:
+            yield
+        finally:
+            core.set_block_size(usual)
 
 
 @cache

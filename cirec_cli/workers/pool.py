@@ -130,9 +130,7 @@ class _Run(Generic[Item, Result]):
         try:
             self._backend.result(ticket, max(self._timeout, _START_SECONDS))
         except (WorkerLost, TimeoutError) as error:
-            raise WorkerStartError(
-                f"it failed before reading any file: {str(error) or 'no answer'}"
-            ) from error
+            raise WorkerStartError(f"it failed before reading any file: {str(error) or 'no answer'}") from error
 
 
 def _timeout() -> float:
