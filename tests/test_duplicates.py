@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from cirec_cli import Index
 from cirec_cli.copies import candidates
 from cirec_cli.images.loader import load
-from cirec_cli.images.sketch import KEY_BYTES, sketch, turned
+from cirec_cli.images.sketch import KEY_BYTES, oriented, sketch
 
 
 def test_copies_are_grouped_best_first_and_links_are_not_copies(cirec, index, photos):
@@ -89,7 +89,7 @@ def test_many_copies_of_several_versions_are_one_group():
 def test_the_key_is_the_same_however_the_image_lies():
     pixels = load(picture(4)).pixels
     keys = [
-        np.frombuffer(sketch(np.ascontiguousarray(turned(pixels, turn)))[:KEY_BYTES], np.uint8) for turn in range(8)
+        np.frombuffer(sketch(np.ascontiguousarray(oriented(pixels, turn)))[:KEY_BYTES], np.uint8) for turn in range(8)
     ]
     assert np.ptp(keys, axis=0).max() <= 3
 

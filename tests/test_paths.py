@@ -72,7 +72,8 @@ def test_a_path_typed_in_another_letter_case_is_the_same_path(index, photos, mon
         return os.path.join(photos.parent, os.path.abspath(path)[len(str(photos.parent)) + 1 :].lower())
 
     for name in ("stat", "lstat", "scandir", "listdir"):
-        monkeypatch.setattr(os, name, lambda path, real=getattr(os, name), **more: real(as_on_disk(path), **more))
+        real = getattr(os, name)
+        monkeypatch.setattr(os, name, lambda path, real=real, **more: real(as_on_disk(path), **more))
     before = state(index)
     for typed in ("PHOTOS", "Photos/Red", "photos/RED/0.JPG"):
         changes = index.add(typed)

@@ -19,7 +19,7 @@ REMOVED = "removed"
 
 
 class OnDisk(NamedTuple):
-    """`was` is what the last sync made of this file: an image's id, or `REMOVED`. None if the model makes no promise."""
+    """`was` is what the last sync made of this file: an image's id, or `REMOVED`. None promises nothing."""
 
     picture: int
     digest: bytes

@@ -1,5 +1,6 @@
 """A method keeps up with the images, with no action by the user."""
 
+import os
 import random
 import shutil
 from pathlib import Path
@@ -39,12 +40,12 @@ def test_a_few_missing_files_do_not_block_and_are_signed_when_back(cirec, index,
     assert "1 away, 1 not searchable until back" in cirec("add", photos).out
     assert (learned_from(index), index.info().unsigned, state(index)["photos/red/0.jpg*"]) == (26, 1, ("mine",))
     assert all(finding.ok for finding in index.check())
-    Path("aside.jpg").rename(photos / "blue/back.jpg")
-    shutil.copy(photos / "blue/back.jpg", photos / "copy.jpg")
+    os.renames("aside.jpg", photos / "blue/old/0.jpg")
+    shutil.copy(photos / "blue/old/0.jpg", photos / "copy.jpg")
     assert index.sync().unsigned == 0
     hits = index.search(Image.open(photos / "copy.jpg"), 2)
     assert {(hit.path.name, hit.label, hit.distance) for hit in hits} == {
-        ("back.jpg", "mine", 0),
+        ("0.jpg", "mine", 0),
         ("copy.jpg", None, 0),
     }
 

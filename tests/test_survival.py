@@ -86,7 +86,7 @@ def picture_file():
         ("DELETE FROM images WHERE id = 3", "database"),
         ("DELETE FROM sketches WHERE image = 3", "sketches"),
         ("UPDATE models SET arrays = substr(arrays, 1, 500)", "models"),
-        ("INSERT INTO runs VALUES (1, '', '[')", "runs"),
+        ("INSERT INTO runs (id, created, result) VALUES (1, '', '[')", "runs"),
     ],
 )
 def test_check_finds_damage(cirec, index, damage, part):

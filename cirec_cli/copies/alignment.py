@@ -7,8 +7,8 @@ import numpy as np
 
 from cirec_cli.copies.candidates import Candidate
 from cirec_cli.images.loader import resized, scaled_size
-from cirec_cli.images.sketch import TURNS, turned
-from cirec_cli.plugin.regions import Array
+from cirec_cli.images.sketch import ORIENTATIONS, oriented
+from cirec_cli.vectors import Array, unit
 
 LEAST_CORRELATION = 0.93
 _GLANCE = (48, 48)
@@ -22,17 +22,16 @@ def alignments(whole: Array, part: Array, guess: Candidate) -> Iterator[tuple[in
     """Turns of `part` with their mappings, for two grey images: the same frame first, and then a crop."""
     # This needs no search, which would go astray on a plain or symmetrical scene.
     first, second = (_standardised(resized(image, _GLANCE)) for image in (whole, part))
-    correlations = [np.vdot(first, turned(second, turn)) for turn in range(TURNS)]
+    correlations = [np.vdot(first, oriented(second, orientation)) for orientation in range(ORIENTATIONS)]
     if max(correlations) >= LEAST_CORRELATION:
         yield int(np.argmax(correlations)), np.eye(3)
-    mapping = _refined(whole, np.ascontiguousarray(turned(part, guess.turn)), guess.window)
+    mapping = _refined(whole, np.ascontiguousarray(oriented(part, guess.orientation)), guess.window)
     if mapping is not None:
-        yield guess.turn, mapping
+        yield guess.orientation, mapping
 
 
 def _standardised(image: Array) -> Array:
-    centred: Array = image - np.float32(image.mean())
-    return centred / max(float(np.linalg.norm(centred)), 1e-6)
+    return unit((image - image.mean()).ravel()).reshape(image.shape)
 
 
 def _refined(whole: Array, part: Array, window: tuple[float, float, float, float]) -> Array | None:

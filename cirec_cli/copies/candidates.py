@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cirec_cli.copies.neighbours import pairs_within
-from cirec_cli.images.sketch import KEY_BYTES, KEY_REACH, THUMBNAIL_SIDE, TURNS, turned
+from cirec_cli.images.sketch import KEY_BYTES, KEY_REACH, ORIENTATIONS, THUMBNAIL_SIDE, oriented
 from cirec_cli.plugin.regions import Array
 from cirec_cli.progress import track
 from cirec_cli.threads import in_parallel
@@ -25,7 +25,7 @@ class Candidate(NamedTuple):
 
     whole: int
     part: int
-    turn: int
+    orientation: int
     window: tuple[float, float, float, float]
 
 
@@ -48,18 +48,18 @@ def _aligned(thumbnails: Array, pairs: Array) -> Iterator[Candidate]:
     both_ways = np.concatenate([pairs, pairs[:, ::-1]])
     wholes, parts = (thumbnails[rows].astype(np.float32) for rows in both_ways.T)
     windows, orientations = _window_matrix(), _orientation_matrix()
-    size = orientations.shape[1] // TURNS
+    size = orientations.shape[1] // ORIENTATIONS
     cropped = (wholes @ windows).reshape(len(wholes), -1, size)
-    oriented = (parts @ orientations).reshape(len(parts), TURNS, size)
-    norms = [np.sqrt(np.einsum("pij,pij->pi", side, side)) + 1e-3 for side in (cropped, oriented)]
-    scores = cropped @ oriented.transpose(0, 2, 1) / (norms[0][:, :, None] * norms[1][:, None, :])
+    laid = (parts @ orientations).reshape(len(parts), ORIENTATIONS, size)
+    norms = [np.sqrt(np.einsum("pij,pij->pi", side, side)) + 1e-3 for side in (cropped, laid)]
+    scores = cropped @ laid.transpose(0, 2, 1) / (norms[0][:, :, None] * norms[1][:, None, :])
     scores = np.hstack(list(scores.reshape(2, len(pairs), -1)))
     for pair in np.flatnonzero(scores.max(axis=1) >= _LEAST_CORRELATION):
-        way, down, across, turn = map(
-            int, np.unravel_index(scores[pair].argmax(), (2, len(_SPANS), len(_SPANS), TURNS))
+        way, down, across, orientation = map(
+            int, np.unravel_index(scores[pair].argmax(), (2, len(_SPANS), len(_SPANS), ORIENTATIONS))
         )
         (top, height), (left, width) = _SPANS[down], _SPANS[across]
-        yield Candidate(int(pairs[pair, way]), int(pairs[pair, 1 - way]), turn, (left, top, width, height))
+        yield Candidate(int(pairs[pair, way]), int(pairs[pair, 1 - way]), orientation, (left, top, width, height))
 
 
 def _frequencies(start: float, length: float) -> Array:
@@ -86,4 +86,9 @@ def _window_matrix() -> Array:
 @cache
 def _orientation_matrix() -> Array:
     pixels = np.arange(THUMBNAIL_SIDE**2).reshape(THUMBNAIL_SIDE, THUMBNAIL_SIDE)
-    return np.hstack([_view(_SPANS[0], _SPANS[0])[np.argsort(turned(pixels, turn).ravel())] for turn in range(TURNS)])
+    return np.hstack(
+        [
+            _view(_SPANS[0], _SPANS[0])[np.argsort(oriented(pixels, orientation).ravel())]
+            for orientation in range(ORIENTATIONS)
+        ]
+    )

@@ -12,7 +12,7 @@ from cirec_cli.copies.alignment import LEAST_CORRELATION, alignments, in_pixels
 from cirec_cli.copies.candidates import Candidate
 from cirec_cli.errors import ImageError
 from cirec_cli.images.loader import WORKING_AREA
-from cirec_cli.images.sketch import turned
+from cirec_cli.images.sketch import oriented
 from cirec_cli.images.sources import Source
 from cirec_cli.plugin.regions import Array
 from cirec_cli.workers.jobs import Job, attempted
@@ -52,11 +52,11 @@ class Confirming(Job[Pair, float | None]):
 
 def _compare(pair: Pair) -> float | None:
     whole, part = (_colours(source, min(pair.area, _USUAL_AREA)) for source in (pair.whole, pair.part))
-    for turn, mapping in alignments(cv2.extractChannel(whole, 0), cv2.extractChannel(part, 0), pair.candidate):
-        first, second, inside = _overlaid(whole, turned(part, turn), mapping)
+    for orientation, mapping in alignments(cv2.extractChannel(whole, 0), cv2.extractChannel(part, 0), pair.candidate):
+        first, second, inside = _overlaid(whole, oriented(part, orientation), mapping)
         if inside.any() and _agree(first, second, inside) and _share_detail(first, second, inside):
             is_one_frame = pair.is_one_size and np.allclose(mapping, np.eye(3), atol=0.01)
-            if is_one_frame and pair.area > _USUAL_AREA and not _agree_in_full(pair, turn):
+            if is_one_frame and pair.area > _USUAL_AREA and not _agree_in_full(pair, orientation):
                 return DIFFERENT
             return float(np.sqrt(np.mean(np.square(first - second)[inside])) / 255)
     return None
@@ -67,10 +67,10 @@ def _colours(source: Source, area: int) -> Array:
     return cv2.cvtColor(source.load(area).pixels, cv2.COLOR_RGB2YCrCb)
 
 
-def _agree_in_full(pair: Pair, turn: int) -> bool:
+def _agree_in_full(pair: Pair, orientation: int) -> bool:
     area = min(pair.area, FINEST_AREA)
     whole, part = (cv2.cvtColor(source.load(area).pixels, cv2.COLOR_RGB2GRAY) for source in (pair.whole, pair.part))
-    return _agree(*_overlaid(whole, turned(part, turn), np.eye(3)))
+    return _agree(*_overlaid(whole, oriented(part, orientation), np.eye(3)))
 
 
 def _overlaid(whole: Array, part: Array, mapping: Array) -> tuple[Array, Array, Array]:

@@ -84,13 +84,13 @@ def doubling(lab: Lab, methods: Sequence[Named], sizes: Sequence[int]) -> Result
     for named in methods:
         for size in sizes:
             _varied(named, "words", size)
-        for owner, regions in Learner(named.method, lab.sample(), lab.seed, lab.workers).regions().items():
-            channel = named.method.channels[owner]
+        for number, regions in Learner(named.method, lab.sample(), lab.seed, lab.workers).regions().items():
+            channel = named.method.channels[number]
             if channel.words:
                 errors = _errors(channel, regions, sizes, lab.seed)
                 drops = -np.diff([1, *errors])
                 stop = next((n for n, drop in enumerate(drops) if drop < _LEVELLED_OFF), len(sizes) - 1)
-                name = f"{owner + 1} {channel.descriptor.name}"
+                name = f"{number + 1} {channel.descriptor.name}"
                 result.rows += [
                     Measure(named.name, "error", error, descriptor=name, setting=size)
                     for size, error in zip(sizes, errors, strict=True)

@@ -2,7 +2,6 @@
 
 import math
 import os
-import stat
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
@@ -14,6 +13,7 @@ from PIL import Image, UnidentifiedImageError
 
 from cirec_cli import threads
 from cirec_cli.errors import ImageError, summary
+from cirec_cli.files import open_regular
 from cirec_cli.images import colour, formats
 from cirec_cli.plugin.regions import Array, Pixels, frozen
 
@@ -66,13 +66,6 @@ def reason(error: Exception) -> str:
     if isinstance(error, OSError | ValueError):
         return getattr(error, "strerror", None) or str(error)
     return summary(error)
-
-
-def open_regular(path: str) -> BinaryIO:
-    """Open a file, refusing pipes and devices, which could block for ever."""
-    if not stat.S_ISREG(os.stat(path).st_mode):
-        raise OSError("not a regular file")
-    return open(path, "rb")
 
 
 def scaled_size(width: int, height: int, area: int) -> tuple[int, int]:

@@ -16,7 +16,7 @@ KEY_BYTES, THUMBNAIL_SIDE = 64, 12
 SKETCH_BYTES = KEY_BYTES + THUMBNAIL_SIDE**2
 KEY_REACH = 85
 """The keys of an image and its copy are nearer than this."""
-TURNS = 8
+ORIENTATIONS = 8
 _SAME_THUMBNAIL = 1.5  # grey levels, as a root mean square
 _SIDE = 48
 _CHROMA_REACH = 32  # Cr and Cb further than this from grey count as the extreme
@@ -42,13 +42,15 @@ def resemble(first: bytes, second: bytes) -> bool:
     one, other = (
         np.frombuffer(each, np.uint8, offset=KEY_BYTES).reshape(-1, THUMBNAIL_SIDE) for each in (first, second)
     )
-    apart = min(np.mean(np.square(one.astype(int) - turned(other, turn))) ** 0.5 for turn in range(TURNS))
+    apart = min(
+        np.mean(np.square(one.astype(int) - oriented(other, orientation))) ** 0.5 for orientation in range(ORIENTATIONS)
+    )
     return bool(apart < _SAME_THUMBNAIL) and math.dist(first[:KEY_BYTES], second[:KEY_BYTES]) < KEY_REACH
 
 
-def turned(image: Array, turn: int) -> Array:
+def oriented(image: Array, orientation: int) -> Array:
     """One of the 8 ways to lay an image down, by quarter turns and mirroring."""
-    return np.rot90(image[:, ::-1] if turn >= 4 else image, turn % 4)
+    return np.rot90(image[:, ::-1] if orientation >= 4 else image, orientation % 4)
 
 
 def _tents(positions: Array, count: int) -> Array:

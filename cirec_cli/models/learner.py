@@ -61,17 +61,17 @@ class Learner:
         if not regions:
             return None
 
-        def learn_one(owner: int) -> Codebook:
-            return learn_codebook(method.channels[owner], *regions.pop(owner), self.seed)
+        def learn_one(number: int) -> Codebook:
+            return learn_codebook(method.channels[number], *regions.pop(number), self.seed)
 
-        owners = list(regions)
-        learned = track(in_parallel(learn_one, owners, "sklearn.cluster"), "Learning codebooks", len(owners))
-        codebooks = dict(zip(owners, learned, strict=True))
-        model = Model(method, [codebooks[owner] for owner in method.owners], {})
+        numbers = list(regions)
+        learned = track(in_parallel(learn_one, numbers, "sklearn.cluster"), "Learning codebooks", len(numbers))
+        codebooks = dict(zip(numbers, learned, strict=True))
+        model = Model(method, [codebooks[number] for number in method.codebook_numbers], {})
         return self._complete(model) if method.projection or any(c.normalise for c in method.channels) else model
 
     def regions(self) -> dict[int, RegionSample]:
-        """For each channel that owns a codebook, a bounded sample of regions."""
+        """For each channel that is the first with its codebook, a bounded sample of regions."""
         method = self.method
         images = min(len(self.sample), _CODEBOOK_IMAGES if method.learns else 1)
         job = _Sampling(method, math.ceil(_CODEBOOK_REGIONS / max(images, method.padding, 1)), self.seed)
@@ -82,11 +82,11 @@ class Learner:
             job.draw(seen, np.random.default_rng(self.seed)) for seen in describe(method, self._padding(len(drawn)))
         ]
         for each in drawn:
-            for owner, (vectors, _) in each.items():
-                contract.check_length(method.channels[owner].descriptor, vectors, drawn[0][owner].vectors.shape[1])
+            for number, (vectors, _) in each.items():
+                contract.check_length(method.channels[number].descriptor, vectors, drawn[0][number].vectors.shape[1])
         return {
-            owner: RegionSample(*map(np.concatenate, zip(*(each.pop(owner) for each in drawn), strict=True)))
-            for owner in list(drawn[0])
+            number: RegionSample(*map(np.concatenate, zip(*(each.pop(number) for each in drawn), strict=True)))
+            for number in list(drawn[0])
         }
 
     def _padding(self, real: int) -> list[Pixels]:
@@ -162,7 +162,10 @@ class _Sampling(PictureJob[dict[int, RegionSample]]):
         return most_workers(self.method)
 
     def draw(self, seen: Sequence[Described], random: Random) -> dict[int, RegionSample]:
-        rows = {n: random.permutation(len(seen[n].vectors))[: self.regions] for n in sorted(set(self.method.owners))}
+        rows = {
+            n: random.permutation(len(seen[n].vectors))[: self.regions]
+            for n in sorted(set(self.method.codebook_numbers))
+        }
         return {n: RegionSample(seen[n].vectors[some], seen[n].heights()[some]) for n, some in rows.items()}
 
 

@@ -11,8 +11,7 @@ from cirec_cli.errors import ImageError
 from cirec_cli.images import sources
 from cirec_cli.images.sources import FULL_SAMPLE, Source
 from cirec_cli.iterables import batched
-from cirec_cli.models import catalogue
-from cirec_cli.models import fit
+from cirec_cli.models import catalogue, fit
 from cirec_cli.models.signatures import Signed, Signing, sign_files
 from cirec_cli.plugin.regions import Array
 from cirec_cli.progress import counted, log, task

@@ -7,6 +7,7 @@ from cirec_cli.plugin.regions import Array, Pixels, Regions, once_per_image
 from cirec_cli.plugin.settings import Range
 from cirec_cli.plugin.training_set import DistanceFunction, Training, folds, is_exclusive
 from cirec_cli.threads import in_parallel
+from cirec_cli.vectors import unit
 
 __all__ = [
     "Array",
@@ -26,4 +27,5 @@ __all__ = [
     "in_parallel",
     "is_exclusive",
     "once_per_image",
+    "unit",
 ]

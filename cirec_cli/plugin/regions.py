@@ -7,9 +7,10 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from cirec_cli.vectors import Array as Array
+
 T = TypeVar("T")
 
-Array = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 Pixels = np.ndarray[tuple[Any, ...], np.dtype[np.uint8]]
 """An image: read-only sRGB values of shape (height, width, 3)."""
 

@@ -16,7 +16,7 @@ MAKER = "Made by CIREC"
 
 def check_target(path: str | os.PathLike[str]) -> None:
     """Call before any long work whose result goes here."""
-    target = Path(path)
+    target = Path(path).expanduser()
     if target.is_dir() or not target.resolve().parent.is_dir():
         raise CirecError(f"Cannot write {target}: it is a folder, or its folder does not exist.")
     if target.is_file():
@@ -31,6 +31,7 @@ def check_target(path: str | os.PathLike[str]) -> None:
 
 @contextmanager
 def writing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    path = os.path.expanduser(path)
     check_target(path)
     if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device
         with open(path, "wb") as file:

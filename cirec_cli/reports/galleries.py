@@ -56,7 +56,10 @@ def write_page(
     from cirec_cli.reports import pages
 
     items = _items(results, examples, _MOST_ON_A_PAGE)
-    files = [os.path.abspath(item.image) if isinstance(item.image, str | os.PathLike) else "" for item in items]
+    files = [
+        os.path.abspath(os.path.expanduser(item.image)) if isinstance(item.image, str | os.PathLike) else ""
+        for item in items
+    ]
     names = pages.shareable(files, roots)
     cards = [
         (item.section, pages.Card(pages.thumbnail(item.image), names[file], item.caption, item.badge))

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from cirec_cli.errors import MethodError, PluginError
-from cirec_cli.plugin.contract import blaming
 from cirec_cli.plugin.kinds import Descriptor, Distortion, Partitioner, Plugin
 from cirec_cli.plugin.registry import registry
 from cirec_cli.plugin.settings import Range, Settings
@@ -157,19 +156,12 @@ class Method(Section):
         plugins += [edit.distortion for edit in self._edits()]
         return {f"{plugin.kind} {plugin.name}": plugin.version for plugin in plugins}
 
-    def most_workers(self) -> int | None:
-        limits = []
-        for channel in self.channels:
-            with blaming(channel.descriptor):
-                limits.append(channel.descriptor.most_workers())
-        return min(filter(None, limits), default=None)
-
     def distortions_met(self) -> list[str]:
         """The distortions that the method applies to its sample while it learns."""
         return list(dict.fromkeys(edit.distortion.name for edit in self._edits()))
 
     @cached_property
-    def owners(self) -> list[int]:
+    def codebook_numbers(self) -> list[int]:
         """For each channel, the number of the first channel that has the same codebook."""
         keys = [channel.codebook for channel in self.channels]
         return [keys.index(key) for key in keys]

@@ -1,11 +1,13 @@
 """Finding and reading method files."""
 
+import io
 import os
 import re
 from pathlib import Path
 from typing import NamedTuple
 
 from cirec_cli.errors import CirecError, MethodError
+from cirec_cli.files import open_regular
 from cirec_cli.plugin.contract import blaming
 from cirec_cli.plugin.registry import registry
 from cirec_cli.signatures.method import Method
@@ -48,7 +50,7 @@ def read(path: Path) -> Method:
     import tomllib
 
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with io.TextIOWrapper(open_regular(path), "utf-8-sig") as file:
             text = file.read(_MAX_BYTES + 1)
         if len(text) > _MAX_BYTES:
             raise MethodError(f"{path} is over 1 MB, which is too large for a method file.")
@@ -56,7 +58,7 @@ def read(path: Path) -> Method:
             raise MethodError(f"{path} is nested too deeply.")
         table = tomllib.loads(text)
     except OSError as error:
-        raise MethodError(f"Cannot read the method file {path}: {error.strerror}.") from error
+        raise MethodError(f"Cannot read the method file {path}: {error.strerror or error}.") from error
     except UnicodeDecodeError as error:
         raise MethodError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:

@@ -38,7 +38,7 @@ class Model:
     def quantisation_error(self, seen: Sequence[Described]) -> float:
         """How far an image's regions lie from their words, where 1 is usual for the sample; 0 without any words."""
         ratios = []
-        for number in {*self.method.owners}:
+        for number in {*self.method.codebook_numbers}:
             channel, codebook = self.method.channels[number], self.codebooks[number]
             if channel.words:
                 points = codebook.points(channel, seen[number].vectors, seen[number].heights())
@@ -49,10 +49,12 @@ class Model:
     def encode(self, seen: Sequence[Described]) -> list[Array]:
         assigned: dict[int, tuple[Array, Array]] = {}
         blocks = []
-        for channel, owner, described in zip(self.method.channels, self.method.owners, seen, strict=True):
-            if owner not in assigned:
-                assigned[owner] = self._assign(owner, described)
-            block = _encoded(channel, self.codebooks[owner], described, *assigned[owner]).astype(np.float32, copy=False)
+        for channel, number, described in zip(self.method.channels, self.method.codebook_numbers, seen, strict=True):
+            if number not in assigned:
+                assigned[number] = self._assign(number, described)
+            block = _encoded(channel, self.codebooks[number], described, *assigned[number]).astype(
+                np.float32, copy=False
+            )
             if channel.power != 1:
                 block = np.copysign(abs(block) ** channel.power, block)
             blocks.append(unit(block) if channel.normalise else block)
@@ -87,8 +89,8 @@ class Model:
     def arrays(self) -> dict[str, Array]:
         """What has been learned, as plain arrays."""
         arrays = {
-            f"channel{owner}.{part.name}": getattr(self.codebooks[owner], part.name)
-            for owner in self.method.owners
+            f"channel{number}.{part.name}": getattr(self.codebooks[number], part.name)
+            for number in self.method.codebook_numbers
             for part in fields(Codebook)
         }
         arrays |= {f"channel{number}.block": mean for number, mean in self.means.items()}
@@ -97,11 +99,11 @@ class Model:
     @classmethod
     def from_arrays(cls, method: Method, arrays: Mapping[str, Array]) -> Self:
         codebooks = {
-            owner: Codebook(**{part.name: arrays[f"channel{owner}.{part.name}"] for part in fields(Codebook)})
-            for owner in method.owners
+            number: Codebook(**{part.name: arrays[f"channel{number}.{part.name}"] for part in fields(Codebook)})
+            for number in method.codebook_numbers
         }
         means = {n: arrays[f"channel{n}.block"] for n, channel in enumerate(method.channels) if channel.normalise}
-        return cls(method, [codebooks[owner] for owner in method.owners], means, arrays.get("projection"))
+        return cls(method, [codebooks[number] for number in method.codebook_numbers], means, arrays.get("projection"))
 
 
 def _encoded(channel: Channel, codebook: Codebook, seen: Described, points: Array, words: Array) -> Array:

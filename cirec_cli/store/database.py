@@ -34,7 +34,7 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path, self.generation = path, 0
-        self._turn = threading.RLock()
+        self._lock = threading.RLock()
         self._writer: int | None = None
         self._refusal: StoreError | None = None
         self._data_version, self._has_triggers = None, False
@@ -105,7 +105,7 @@ class Database:
         return int(self.value("PRAGMA user_version"))
 
     def close(self) -> None:
-        with self._turn:
+        with self._lock:
             self._connection.close()
         self._unlist()
 
@@ -130,7 +130,7 @@ class Database:
 
     def all(self, sql: str, *values: object) -> list[Any]:
         try:
-            with self._turn:
+            with self._lock:
                 return self._connection.execute(sql, values).fetchall()
         except sqlite3.Error as error:
             raise self._explain(error) from error
@@ -141,7 +141,7 @@ class Database:
 
     def rows(self, table: str, where: str = "1", *values: object) -> Iterator[Any]:
         """Whole rows of a table, each checked against its checksum, which is left off. Take them all, and promptly."""
-        with self._turn, self._explained():
+        with self._lock, self._explained():
             for *row, stored in self._connection.execute(f"SELECT * FROM {table} WHERE {where}", values):
                 if schema.checksum(*row) != stored:
                     raise self.damaged(f"a row of the table {table!r} does not match its checksum")
@@ -150,7 +150,7 @@ class Database:
     @contextlib.contextmanager
     def transaction(self, kind: str = "IMMEDIATE") -> Iterator[Callable[[], None]]:
         """All or nothing. Yields a function to call at safe points of a long job, which commits every few seconds."""
-        with self._turn:
+        with self._lock:
             if self._connection.in_transaction:
                 yield lambda: None
                 return

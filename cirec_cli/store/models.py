@@ -106,7 +106,11 @@ class Models:
     def note_fit(self, model: int, checked_to: int, misfits: int, baseline: float | None) -> None:
         with self._db.transaction():
             self._db.run(
-                "UPDATE model_states SET (checked_to, misfits, baseline) = (?, ?, ?) WHERE model = ?", checked_to, misfits, baseline, model
+                "UPDATE model_states SET (checked_to, misfits, baseline) = (?, ?, ?) WHERE model = ?",
+                checked_to,
+                misfits,
+                baseline,
+                model,
             )
 
     def failures(self, model: int) -> set[bytes]:

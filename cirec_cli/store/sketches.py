@@ -28,11 +28,11 @@ class Sketches:
         """The id and sketch of one image for each content that is not away, in the order of the contents' hashes."""
         with self._db.reading():
             chosen = self._db.all("SELECT min(id) FROM images WHERE NOT away GROUP BY digest ORDER BY digest")
-            ids, owners, sketches = np.array(chosen, np.int64).reshape(-1), [], bytearray()
+            ids, images, sketches = np.array(chosen, np.int64).reshape(-1), [], bytearray()
             for image, sketch in self._db.rows("sketches", "1 ORDER BY image"):
-                owners.append(image)
+                images.append(image)
                 sketches += sketch
-        rows = positions(np.array(owners, np.int64), ids)
+        rows = positions(np.array(images, np.int64), ids)
         if len(rows) < len(ids):
             raise self._db.damaged("an image has no sketch")
         return ids, np.frombuffer(sketches, np.uint8).reshape(-1, SKETCH_BYTES)[rows]

@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from cirec_cli.plugin import Array, Classifier, DistanceFunction, Training, hookimpl
+from cirec_cli.plugin import Array, Classifier, DistanceFunction, Training, hookimpl, unit
 from cirec_plugins.svm_kernels import kernel
 
 _CELLS = 1 << 22  # kernel values, or pairwise decisions, held at a time
@@ -56,8 +56,7 @@ def _scaled(scaling: Mapping[str, Array], signatures: Array) -> Array:
         points *= scaling["scale"]
         # Unclipped, one value far outside its training range would make an image unlike every other.
         return points.clip(-1, 1, out=points)
-    points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-12)
-    return points
+    return unit(points)
 
 
 def _pairwise(model: Mapping[str, Array], similar: Array) -> Array:

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import cv2
 import numpy as np
 
-from cirec_cli.plugin import Array, Descriptor, Pixels, Range, Regions, hookimpl
+from cirec_cli.plugin import Array, Descriptor, Pixels, Range, Regions, hookimpl, unit
 from cirec_deep import weights
 
 _WORKERS_ON_A_GPU = 4  # each takes 0.9 GB of its memory
@@ -53,7 +53,7 @@ class Dinov2(Descriptor):
         else:
             outputs = network.tokens(folder, map(self._sized, images))
             vectors = [_pooled(patches, *pair) for (_, patches), pair in zip(outputs, pairs, strict=True)]
-        return [each / np.linalg.norm(each, axis=1, keepdims=True) for each in vectors]
+        return list(map(unit, vectors))
 
     def _sized(self, pixels: Pixels) -> Array:
         shrinking = pixels.shape[0] * pixels.shape[1] > self.size**2
