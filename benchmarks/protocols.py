@@ -11,6 +11,7 @@ from PIL import Image, ImageFilter
 from cirec_cli import Index
 
 COREL, HOLIDAYS = DATA / "corel", DATA / "holidays"
+VOC_WORDS = {"diningtable": "dining table", "pottedplant": "potted plant", "tvmonitor": "tv monitor"}
 
 
 def corel_precision(index: Index) -> float:
@@ -41,6 +42,17 @@ def unseen_scenes(folder: Path, method: str | Path) -> float:
         for query in (path for scene in unseen for path in scene.iterdir()):
             ranks = [hit.rank for hit in index.search(query, len(index)) if hit.path.parent.name == query.parent.name]
             averages.append(np.mean(np.arange(1, len(ranks) + 1) / ranks))
+    return float(np.mean(averages))
+
+
+def by_class_names(index: Index, method: str) -> float:
+    """VOC's mAP with each class's name as the query. Images marked difficult are left out, as in the challenge."""
+    averages = []
+    for path in sorted((DATA / "voc2007").rglob("*_trainval.txt")):
+        marks, name = dict(line.split() for line in path.read_text().splitlines()), path.name.split("_")[0]
+        hits = index.search(text=VOC_WORDS.get(name, name), top=len(index), method=method)
+        ranks = np.flatnonzero([marks[hit.path.stem] == "1" for hit in hits if marks[hit.path.stem] != "0"]) + 1
+        averages += [np.mean(np.arange(1, len(ranks) + 1) / ranks)] if len(ranks) else []
     return float(np.mean(averages))
 
 

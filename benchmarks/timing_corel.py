@@ -18,13 +18,14 @@ def distinct_copies(paths: list[Path], folder: str, times: int) -> list[Path]:
     return list(Path(folder).iterdir())
 
 
-def per_image(what: str, db: str, paths: list[Path], times: int, reduced: bool = False) -> None:
+def per_image(what: str, db: str, paths: list[Path], times: int, reduced: bool = False) -> Cost:
     """Adding under a model that has been learned, less the fixed cost that adding two images shows."""
     few, many = distinct_copies(paths[:2], f"{db}-few", 1), distinct_copies(paths, f"{db}-many", times)
     fixed, cost = (run([CIREC, "add", some[0].parent, "--db", db]) for some in (few, many))
     count = len(many) - len(few)
     each = Cost(1000 * (cost.wall - fixed.wall) / count, 1000 * (cost.cpu - fixed.cpu) / count, cost.memory)
     show(what, each, "Pillow's decode", 1000 * decode(paths, reduced) / len(paths), "cpu")
+    return each
 
 
 def corel() -> None:

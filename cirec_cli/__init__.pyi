@@ -3,6 +3,7 @@
 from .analysis.classification import Prediction as Prediction
 from .analysis.overview import Entry as Entry
 from .analysis.overview import Info as Info
+from .catalog import classify as classify
 from .catalog import describe as describe
 from .catalog import inspect as inspect
 from .catalog import methods as methods

@@ -1,12 +1,13 @@
 """Users' files: how their paths are spelled, how a change is noticed, and the one way to open them."""
 
 import contextlib
+import io
 import os
 import stat
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import BinaryIO
+from pathlib import Path
 
 from cirec_cli.errors import CirecError
 
@@ -18,7 +19,7 @@ open_indexes: list[str] = []
 """The path of each index that this process has open, once for each connection."""
 
 
-def open_regular(path: PathLike) -> BinaryIO:
+def open_regular(path: PathLike) -> io.BufferedReader:
     """Open a file to read it. Pipes and devices are refused, since they could block for ever."""
     if not stat.S_ISREG(os.stat(path).st_mode):
         raise OSError("not a regular file")
@@ -114,3 +115,21 @@ def folded_names(folder: str) -> dict[str, list[str]]:
 def folded(name: str) -> str:
     """The same in any letter case, and however accents were typed."""
     return unicodedata.normalize("NFKC", name).casefold()
+
+
+def cache_folder(*names: str) -> Path:
+    """CIREC's folder in the user's cache, or one inside it, made if need be. All in it can be made again."""
+    import platformdirs
+
+    top = platformdirs.user_cache_path("cirec", appauthor=False).absolute()
+    try:
+        if not top.joinpath(*names).is_dir():
+            top.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds file names and tiny thumbnails
+            top.joinpath(*names).mkdir(exist_ok=True)
+    except OSError as error:
+        raise unwritable_cache(top, error) from error
+    return top.joinpath(*names)
+
+
+def unwritable_cache(folder: Path, error: OSError) -> CirecError:
+    return CirecError(f"Cannot write to the cache {folder}: {error.strerror}. Set XDG_CACHE_HOME to another folder.")

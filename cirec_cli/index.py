@@ -49,7 +49,7 @@ class Index:
     @classmethod
     def create(cls, path: PathLike, method: MethodLike | None = None) -> Self:
         """Make a new, empty index. An existing file is never overwritten."""
-        return cls(catalogue.create(Path(path).expanduser().resolve(), method))
+        return cls(catalogue.create(Path(path).expanduser().resolve(), catalogue.choose(method)))
 
     @classmethod
     def open(cls, path: PathLike) -> Self:
@@ -166,14 +166,20 @@ class Index:
             with Workers(jobs, scheduler) as workers, self._store.writing():
                 on_demand.catch_up(self._store, named, workers)
 
-    def _snapshot(self, method: MethodLike | None, jobs: int | None = None) -> Snapshot:
+    def _resolve(self, method: MethodLike | None, for_words: bool = False) -> Named | None:
+        if for_words:
+            from cirec_cli.models import words
+
+            return words.resolve(self._store, method)
+        return None if method is None else catalogue.resolve(self._store, method)
+
+    def _snapshot(self, named: Named | None, jobs: int | None = None) -> Snapshot:
         """The one place that decides to write before it reads: for a method that is behind, and never the default."""
         store = self._store
-        if method is None:
+        if named is None:
             return self._snapshots.get(None)
         from cirec_cli.models import on_demand
 
-        named = catalogue.resolve(store, method)
         if record := store.models.active(named.name):
             catalogue.require_same(record, named)
         if named.name != store.models.default_name():
@@ -193,9 +199,11 @@ class Index:
 
     def search(
         self,
-        image: ImageLike | Sequence[ImageLike],
+        image: ImageLike | Sequence[ImageLike] = (),
         top: int = 10,
         *,
+        text: Names | None = None,
+        unwanted_text: Names | None = None,
         method: MethodLike | None = None,
         unwanted: ImageLike | Sequence[ImageLike] = (),
         region: queries.Region | None = None,
@@ -208,11 +216,23 @@ class Index:
 
         The example files themselves are left out. Images like those in `unwanted` are pushed back. `region` is the
         part (x, y, width, height) of the example to search for. `labels` and the folder `within` limit the results.
+
+        `text` and `unwanted_text` are words to use as examples too. They need a method that understands words, and
+        with none named, take one that the index holds.
         """
-        snapshot, among = self._snapshot(method, jobs), queries.allowed(self._store, listed(labels), within)
-        examples, others = listed(image), listed(unwanted)
+        texts, unwanted_texts = ([] if each is None else listed(each) for each in (text, unwanted_text))
+        snapshot = self._snapshot(self._resolve(method, for_words=bool(texts or unwanted_texts)), jobs)
         return queries.search(
-            self._store, snapshot, examples, top, unwanted=others, region=region, among=among, explain=explain
+            self._store,
+            snapshot,
+            listed(image),
+            top,
+            unwanted=listed(unwanted),
+            texts=texts,
+            unwanted_texts=unwanted_texts,
+            region=region,
+            among=queries.allowed(self._store, listed(labels), within),
+            explain=explain,
         )
 
     def duplicates(self, *, exact: bool = False, jobs: int | None = None) -> "list[Duplicate]":
@@ -223,24 +243,40 @@ class Index:
             return duplicates(self._store, workers, exact)
 
     def classify(
-        self, paths: Paths, classifier: str = "svm", *, method: MethodLike | None = None, jobs: int | None = None
+        self,
+        paths: Paths,
+        classifier: str = "svm",
+        *,
+        categories: Names = (),
+        method: MethodLike | None = None,
+        jobs: int | None = None,
     ) -> "list[Prediction]":
         """Label image files, and all in folders, from the labelled images. An indexed file does not vote for itself.
 
-        `classifier` is a name with optional parameters: "svm", "svm:kernel=linear", "knn", "knn:k=3".
+        `classifier` is a name with optional parameters: "svm", "svm:kernel=linear", "knn", "knn:k=3". With
+        `categories`, each image gets the one of those words that fits it best, and no labelled image is needed.
         """
-        from cirec_cli.analysis.classification import classify
+        from cirec_cli.analysis.classification import classify, classify_by_words
 
         found, chosen = existing(listed(paths)), registry().create(Classifier, classifier, "The classifier")
-        snapshot = self._snapshot(method, jobs)
+        store, names = self._store, listed(categories)
+        named = self._resolve(method, for_words=bool(names))
         with Workers(jobs) as workers:
-            return classify(self._store, snapshot, found, chosen, workers)
+            if not (names and named):
+                return classify(store, self._snapshot(named, jobs), found, chosen, workers)
+            # Words need only the model, so the indexed images are not signed for them.
+            record = store.models.active(named.name)
+            if record and store.signatures.count(record.id) and not catalogue.difference(record, named.method):
+                snapshot = self._snapshots.get(named.name)
+            else:
+                snapshot = self._snapshot(named, jobs) if named.method.learns else Snapshot.empty(named)
+            return classify_by_words(store, snapshot, found, names, workers)
 
     def inspect(self, image: ImageLike, *, method: MethodLike | None = None) -> "list[ChannelView]":
         """For each channel of the method: the image's regions, their words, and its part of the signature."""
         from cirec_cli.signatures.inspection import inspect
 
-        return inspect(self._snapshot(method).model, load(image).pixels)
+        return inspect(self._snapshot(self._resolve(method)).model, load(image).pixels)
 
     def experiments(self, *, seed: int = 0, jobs: int | None = None) -> "Experiments":
         """The experiments on this index's labelled images: `index.experiments().precision("grid")`."""
@@ -284,7 +320,7 @@ class Index:
         from cirec_cli.reports import export
 
         export.kind_of(path)
-        return export.export(self._store, self._snapshot(method).gallery, path)
+        return export.export(self._store, self._snapshot(self._resolve(method)).gallery, path)
 
     def check(self) -> "list[Finding]":
         """Read the whole index file, and report on each part of it."""

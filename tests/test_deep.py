@@ -112,7 +112,7 @@ def test_pickled_weights_are_refused(cirec, cirec_deep, deep_index):
     import torch
 
     os.mkdir("model")
-    shutil.copy(cirec_deep.weights.folder("facebook/dinov2-small") / "config.json", "model")
+    shutil.copy(cirec_deep.Dinov2().folder() / "config.json", "model")
     torch.save({}, "model/pytorch_model.bin")
     picture(0).save("new.jpg")
     assert "safetensors" in cirec.error("describe", "new.jpg", "--descriptor", "dinov2:model=model")

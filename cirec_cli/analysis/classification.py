@@ -15,7 +15,7 @@ from cirec_cli.collection.walk import Exclusions, walk
 from cirec_cli.errors import CirecError, ImageError, NotWritableError
 from cirec_cli.files import stamp
 from cirec_cli.images import formats
-from cirec_cli.images.labels import HOW_TO_LABEL
+from cirec_cli.images.labels import HOW_TO_LABEL, clean
 from cirec_cli.images.sources import Source, digest_of
 from cirec_cli.iterables import batched
 from cirec_cli.models.signatures import Signing, sign_files
@@ -33,6 +33,7 @@ from cirec_cli.store.ids import positions
 from cirec_cli.workers.pool import Workers
 
 _BATCH = 2000
+_SHARPNESS = 100  # the scale that CLIP and SigLIP learn for their cosines, roughly
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,7 @@ def classify(
     store: Store, snapshot: Snapshot, paths: Sequence[str], classifier: Classifier, workers: Workers
 ) -> list[Prediction]:
     ids, categories, training = _training(store, snapshot)
-    files = list(dict.fromkeys(_files(paths)))
-    queries = _queries(store, snapshot, files, workers)
-    if not queries:
-        raise CirecError(f"There is no readable image in {paths[0]}.")
+    queries = _queries(store, snapshot, paths, workers)
     found = list(queries.values())
 
     # A labelled file is scored by a model that has not seen it.
@@ -79,6 +77,23 @@ def classify(
         for batch in batched(unseen, _BATCH):
             keep(batch, contract.scores(classifier, model, np.stack([found[n][0] for n in batch]), training))
     return [best[number] for number in range(len(found))]
+
+
+def classify_by_words(
+    store: Store, snapshot: Snapshot, paths: Sequence[str], categories: Sequence[str], workers: Workers
+) -> list[Prediction]:
+    """Zero-shot classification (Radford et al., 2021): a score is the softmax of the cosines with the categories."""
+    names = list(dict.fromkeys(map(clean, categories)))
+    if len(names) < 2:
+        raise CirecError("Sorting by words needs two or more different labels, such as: --as cat --as dog")
+    texts, queries = snapshot.model.sign_text(names), _queries(store, snapshot, paths, workers)
+    predictions = []
+    for batch in batched(queries, _BATCH):
+        apart = distances("cosine", np.stack([queries[path][0] for path in batch]), texts)
+        scores = 1 / np.exp(_SHARPNESS * (apart.min(axis=1, keepdims=True) - apart)).sum(axis=1)
+        for path, best, score in zip(batch, apart.argmin(axis=1), scores, strict=True):
+            predictions.append(Prediction(Path(path), names[best], float(score), (names[best],)))
+    return predictions
 
 
 def training_set(method: Method, signatures: Array, labels: Array, seed: int) -> Training:
@@ -110,10 +125,10 @@ def _files(paths: Sequence[str]) -> Iterator[str]:
 
 
 def _queries(
-    store: Store, snapshot: Snapshot, files: Sequence[str], workers: Workers
+    store: Store, snapshot: Snapshot, paths: Sequence[str], workers: Workers
 ) -> dict[str, tuple[Array, list[int]]]:
     """Each readable file's signature, and its own ids. Only content that the index does not hold is decoded."""
-    signatures, itself, unknown = {}, {}, []
+    files, signatures, itself, unknown = list(dict.fromkeys(_files(paths))), {}, {}, []
     problems: list[ImageError] = []
     with task("Reading files", len(files)) as advance:
         for path in files:
@@ -136,6 +151,8 @@ def _queries(
         raise problems[0]
     for problem in problems:
         log.warning("%s", problem)
+    if not signatures:
+        raise CirecError(f"There is no readable image in {paths[0]}.")
     return {path: (signatures[path], itself[path]) for path in files if path in signatures}
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from cirec_cli.collection.label_rules import Labeller, NameLabeller
 from cirec_cli.collection.reconcile import File
-from cirec_cli.collection.walk import Exclusions, Listing, walk
+from cirec_cli.collection.walk import Exclusions, Listing, count_images, walk
 from cirec_cli.errors import CirecError, ImageError
 from cirec_cli.files import Stamp, is_open_index, is_within, stamp
 from cirec_cli.images import formats
@@ -116,8 +116,7 @@ class _Scanner:
                 yield len(listing.files)
         for folder in sorted(removed):
             if any(is_within(folder, root.path) for root in roots) and not _lies_inside(folder, removed):
-                listings = walk(folder, Exclusions((), exclusions.patterns, self._tops), set())
-                there = sum(formats.has_image_name(name) for listing in listings for name in listing.files)
+                there = count_images(folder, Exclusions((), exclusions.patterns, self._tops))
                 self.survey.left_out += max(0, there - store.images.count_present(store.folders.within(folder)))
 
     def _folder(self, listing: Listing, rule: str) -> None:

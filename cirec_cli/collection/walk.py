@@ -104,6 +104,11 @@ def walk(top: str, exclusions: Exclusions, seen: set[object]) -> Iterator[Listin
         yield listing
 
 
+def count_images(top: str, exclusions: Exclusions) -> int:
+    """The files beneath a folder that are named like images."""
+    return sum(formats.has_image_name(name) for listing in walk(top, exclusions, set()) for name in listing.files)
+
+
 def _fill(listing: Listing, exclusions: Exclusions) -> Iterator[os.DirEntry[str]]:
     """Put the folder's files in `listing`, and yield its sub-folders."""
     is_excluded = exclusions.test_for(listing.folder)

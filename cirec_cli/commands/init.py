@@ -25,6 +25,8 @@ def init(
         raise CirecError(f"{path} already exists, and is never overwritten. Choose another name, or add --existing.")
     with cirec_cli.Index.open(path) if existing else cirec_cli.Index.create(path, method) as index:
         console.say(f"{'Using' if existing else 'Created'} {index.path}, with the method {index.info().method}.")
+    if not (existing or method):
+        console.say("Also on offer: --method neural finds subjects (a 22 MB download), and text understands words.")
     here = Path.cwd()
     target = index.path.relative_to(here) if index.path.is_relative_to(here) else index.path
     try:

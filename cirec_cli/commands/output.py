@@ -16,7 +16,7 @@ _SKIPPED_SHOWN = 20
 
 
 def show(
-    index: "Index",
+    index: "Index | None",
     results: "Results",
     report: Report,
     form: str,
@@ -24,12 +24,12 @@ def show(
     preview: bool,
     examples: Sequence[Path] = (),
 ) -> None:
+    if html or preview:
+        from cirec_cli.reports import galleries
     if html:
-        index.write_page(results, html, examples)
+        galleries.write_page(results, examples, html, index.info().folders if index is not None else [])
     formats.show(report, form)
     if preview:
-        from cirec_cli.reports import galleries
-
         galleries.preview(results, examples, beside_data=form != "table")
 
 

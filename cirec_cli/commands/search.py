@@ -1,3 +1,5 @@
+import os
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -5,6 +7,7 @@ import typer
 
 import cirec_cli
 from cirec_cli.commands import options, output
+from cirec_cli.errors import CirecError
 from cirec_cli.reports import listings
 
 if TYPE_CHECKING:
@@ -12,7 +15,13 @@ if TYPE_CHECKING:
 
 
 def search(
-    images: Annotated[list[Path], typer.Argument(help="One or more example images.", readable=False)],
+    images: Annotated[list[Path] | None, typer.Argument(help="Example images.", readable=False)] = None,
+    text: Annotated[
+        list[str] | None, typer.Option(metavar="WORDS", help="What to look for, such as 'a dog on a beach'.")
+    ] = None,
+    not_text: Annotated[
+        list[str] | None, typer.Option(metavar="WORDS", help="Push back what these words describe. Repeatable.")
+    ] = None,
     top: Annotated[int, typer.Option(min=1, help="How many results.")] = 10,
     method: options.Method = None,
     unwanted: Annotated[
@@ -38,18 +47,29 @@ def search(
     preview: options.Preview = False,
     db: options.Db = None,
 ) -> None:
-    """Find the images that look most like the examples."""
+    """Find the images that look most like the examples, or that words describe."""
     from cirec_cli.files import existing
 
-    box = _box(region) if region else None
+    images, box = images or [], _box(region) if region else None
+    if not (images or text):
+        raise typer.BadParameter("give an example image, or --text WORDS")
+    words = " ".join(map(str, images))
+    if images and not any(os.path.lexists(image.expanduser()) or image.suffix or image.parent.name for image in images):
+        raise CirecError(f"There is no file {words}. To search by words: cirec search --text {shlex.quote(words)}")
     existing([*images, *(unwanted or [])])
     cached = folder if not (db or options.leading_db.get()) else None
     options.check_output(html)
-    with cirec_cli.open_folder(cached, jobs=jobs) if cached else options.opened(db) as index:
+    with (
+        cirec_cli.open_folder(cached, method=method, for_words=bool(text or not_text), jobs=jobs)
+        if cached
+        else options.opened(db)
+    ) as index:
         hits = index.search(
             images,
             top,
-            method=method,
+            text=text,
+            unwanted_text=not_text,
+            method=None if cached else method,
             unwanted=unwanted or (),
             region=box,
             labels=labels or (),

@@ -72,6 +72,8 @@ class Lab:
         return sources.sample(seen, self.seed)
 
     def learning_note(self) -> str:
+        if not any(method.learns for method in self.used.values()):
+            return "No method here learns anything from the images."
         seen = "the training split only" if self.data.official else "all images, as in the 2007 paper"
         return f"Codebooks and projections use no labels, and were learned from {seen}."
 

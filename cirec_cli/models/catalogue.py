@@ -14,12 +14,17 @@ from cirec_cli.store.database import Database
 from cirec_cli.store.models import ModelRecord
 
 
-def create(path: Path, spec: MethodLike | None) -> Store:
-    """A new index whose default method has yet to learn."""
+def choose(spec: MethodLike | None) -> Named:
+    """The installed method or the method file that the user names, with what it needs downloaded."""
     named = method_files.find(method_files.DEFAULT_METHOD if spec is None else spec)
     if named is None:
         raise method_files.unknown(spec or "", [])
     method_files.fetch(named.method)
+    return named
+
+
+def create(path: Path, named: Named) -> Store:
+    """A new index whose default method has yet to learn."""
 
     def fill(db: Database) -> None:
         models = Store(db).models

@@ -55,8 +55,10 @@ class Learner:
     def learn(self) -> Model | None:
         """None if no image of the sample can be read."""
         method = self.method
+        library = "sklearn.cluster" if any(channel.words for channel in method.channels) else None
         with ThreadPoolExecutor(1) as background:
-            background.submit(importlib.import_module, "sklearn.cluster")  # takes a second, while this process waits
+            if library:
+                background.submit(importlib.import_module, library)  # takes a second, while this process waits
             regions = self.regions()
         if not regions:
             return None
@@ -65,7 +67,7 @@ class Learner:
             return learn_codebook(method.channels[number], *regions.pop(number), self.seed)
 
         numbers = list(regions)
-        learned = track(in_parallel(learn_one, numbers, "sklearn.cluster"), "Learning codebooks", len(numbers))
+        learned = track(in_parallel(learn_one, numbers, library), "Learning codebooks", len(numbers))
         codebooks = dict(zip(numbers, learned, strict=True))
         model = Model(method, [codebooks[number] for number in method.codebook_numbers], {})
         return self._complete(model) if method.projection or any(c.normalise for c in method.channels) else model

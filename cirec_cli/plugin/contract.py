@@ -65,6 +65,14 @@ def describe(descriptor: Descriptor, images: Sequence[Pixels], regions: Sequence
     return results
 
 
+def embed_text(descriptor: Descriptor, texts: Sequence[str]) -> Array:
+    with blaming(descriptor):
+        vectors = np.asarray(descriptor.embed_text(texts), np.float32)
+    if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
+        raise fault(descriptor, f"returned shape {vectors.shape} for {len(texts)} texts, or NaN or infinity")
+    return vectors
+
+
 def check_length(descriptor: Descriptor, vectors: Array, length: int) -> None:
     if vectors.shape[1] != length:
         raise fault(descriptor, f"returned vectors of length {vectors.shape[1]} after ones of length {length}")

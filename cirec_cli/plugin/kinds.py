@@ -60,6 +60,14 @@ class Descriptor(Plugin):
     def fetch(self) -> None:
         """Download whatever the descriptor needs. Called only when the user has chosen it, never for an index file."""
 
+    def weights_hash(self) -> str | None:
+        """A hash of any weights that it loads, which becomes part of a method's identity. Most commands call it."""
+        return None
+
+    def embed_text(self, texts: Sequence[str]) -> Array:
+        """Optional: for each text, a row like the vector of an image that the text describes."""
+        raise NotImplementedError("it has no method embed_text")
+
 
 class Distortion(Plugin):
     """Edits an image, for robustness experiments and for methods that learn what to ignore."""

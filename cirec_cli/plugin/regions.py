@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, wraps
+from functools import cached_property, lru_cache, wraps
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -64,6 +64,15 @@ class Regions:
             parts.append(function(runs[rows, lefts].view(plane.dtype).reshape(*rows.shape, width, *plane.shape[2:])))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)[self._order]
 
+    def pool(self, feature_map: Array, image: Pixels) -> Array:
+        """For each region, the mean of the cells that it covers, each by the area that they share.
+
+        `feature_map` has the shape (rows, columns, length), and its cells tile the image evenly.
+        """
+        shares = _shares(self, image.shape[:2], feature_map.shape[:2])
+        means: Array = shares @ feature_map.reshape(-1, feature_map.shape[2])
+        return means
+
     @cached_property
     def _by_size(self) -> list[tuple[Array, int, Array, Array]]:
         """For each stack: its regions' numbers, their width, and where each of their rows starts (y, then x)."""
@@ -81,6 +90,17 @@ class Regions:
     @cached_property
     def _order(self) -> Array:
         return np.argsort(np.concatenate([members for members, *_ in self._by_size]))
+
+
+@lru_cache(maxsize=16)
+def _shares(regions: Regions, pixels: tuple[int, int], cells: tuple[int, int]) -> Array:
+    overlaps = []
+    for axis in (0, 1):
+        edges = np.linspace(0, pixels[axis], cells[axis] + 1)
+        start, extent = regions.boxes[:, 1 - axis, None], regions.boxes[:, 3 - axis, None]
+        overlaps.append(np.diff(edges.clip(start, start + extent)) / extent)
+    shares: Array = (overlaps[0][:, :, None] * overlaps[1][:, None, :]).reshape(len(regions), -1)
+    return shares.astype(np.float32)
 
 
 def once_per_image(function: Callable[..., T]) -> Callable[..., T]:

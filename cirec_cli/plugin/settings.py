@@ -1,9 +1,12 @@
 """Typed, frozen settings that are read from, and written back to, the tables of a method file."""
 
 import dataclasses
+import os
 from collections.abc import Mapping
+from contextvars import ContextVar
 from dataclasses import MISSING, dataclass
 from functools import cache
+from pathlib import Path
 from typing import (
     Annotated,
     Any,
@@ -21,6 +24,9 @@ from cirec_cli.errors import MethodError
 
 _MAX_DEPTH, _MAX_INTEGER = 16, 2**63  # TOML promises integers of 64 bits
 _TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
+
+paths_start_at: ContextVar[Path] = ContextVar("paths_start_at", default=Path())
+"""The folder from which a relative path among the settings leads: that of the method file being read."""
 
 
 class Range(NamedTuple):
@@ -123,6 +129,8 @@ def check_size(value: object, where: str, depth: int = 0) -> None:
 def _plain(value: object) -> object:
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
+    if isinstance(value, Path):
+        return str(value)
     return value.table() if isinstance(value, Settings) else value
 
 
@@ -142,8 +150,12 @@ def _checked(value: Any, hint: Any, where: str) -> Any:
     if origin is tuple:
         items = value if isinstance(value, list | tuple) else [value]
         return tuple(_checked(item, arguments[0], where) for item in items)
+    if hint in (Path, Path | None):
+        return Path(os.path.abspath(paths_start_at.get() / os.path.expanduser(_checked(value, str, where))))
     if hint not in _TYPE_NAMES:
-        raise MethodError(f"{where} is declared as {hint}; use bool, int, float, str, a Literal or a tuple of one.")
+        raise MethodError(
+            f"{where} is declared as {hint}; use bool, int, float, str, Path, a Literal or a tuple of one."
+        )
     if type(value) is hint or (hint is float and type(value) is int):
         return hint(value)
     if hint is int and type(value) is str and value.isdecimal() and len(value) < len(str(_MAX_INTEGER)):

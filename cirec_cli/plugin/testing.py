@@ -27,6 +27,8 @@ def check_descriptor(descriptor: Descriptor) -> None:
         contract.check_length(descriptor, fewer, length)
         if not np.allclose(fewer, vectors[:0:-1], rtol=1e-3, atol=1e-3):
             raise contract.fault(descriptor, "gave a region another vector when the other regions changed")
+    if type(descriptor).embed_text is not Descriptor.embed_text:
+        contract.check_length(descriptor, contract.embed_text(descriptor, ["a dog", "two cats"]), length or 0)
 
 
 def check_partitioner(partitioner: Partitioner) -> None:

@@ -67,6 +67,8 @@ def search(
     top: int,
     *,
     unwanted: Sequence[ImageLike],
+    texts: Sequence[str],
+    unwanted_texts: Sequence[str],
     region: Region | None,
     among: Array | None,
     explain: bool,
@@ -74,8 +76,10 @@ def search(
     """`among` has the ids of the images to rank; None means all."""
     if top < 1:
         raise CirecError(f"top must be 1 or more, not {top}.")
-    if not examples or (region and len(examples) > 1):
-        raise CirecError("A search needs one or more example images, and a region goes with exactly one.")
+    if not (examples or texts):
+        raise CirecError("A search needs an example image, or words.")
+    if (region and len(examples) != 1) or (explain and not examples):
+        raise CirecError("A region goes with exactly one example image, and explaining needs at least one.")
     itself: set[int] = set()
 
     def stored_signature(image: ImageLike) -> Array | None:
@@ -94,13 +98,16 @@ def search(
     if region:
         stored_signature(examples[0])  # so that it is left out too
         examples = [cut_out(examples[0], region)]
-    wanted, others = (np.array([signature(image) for image in some]) for some in (examples, unwanted))
+    wanted, others = (
+        np.array([*(snapshot.model.sign_text(words) if words else ()), *map(signature, images)])
+        for words, images in [(texts, examples), (unwanted_texts, unwanted)]
+    )
     gallery, ranker = snapshot.gallery, snapshot.ranker
     if among is not None:
         rows = gallery.positions(among)
         gallery = gallery._replace(ids=gallery.ids[rows], vectors=gallery.vectors[rows])
         ranker = Ranker(snapshot.model.method, gallery.vectors)
-    ranking = ranker.rank(wanted, top, gallery.positions(sorted(itself)), others)
+    ranking = ranker.rank(wanted, top, gallery.positions(sorted(itself)), others, bool(texts or unwanted_texts))
     hits = _hits(store, gallery.ids[ranking.positions].tolist(), ranking.distances.tolist())
     return _explained(snapshot.model, examples, hits) if explain else hits
 

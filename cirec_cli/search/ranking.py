@@ -32,18 +32,30 @@ class Ranker:
         self._scanner = Scanner(method.distance, gallery)
 
     def rank(
-        self, examples: Array, top: int, without: Sequence[int] | Array = (), unwanted: Array | None = None
+        self,
+        examples: Array,
+        top: int,
+        without: Sequence[int] | Array = (),
+        unwanted: Array | None = None,
+        has_words: bool = False,
     ) -> Ranking:
         """The best `top` rows for one or more examples, leaving out the rows in `without`.
 
-        `top` only cuts the ranking short; it never changes the order.
+        `top` only cuts the ranking short; it never changes the order. `has_words` says that some of the signatures are
+        those of texts. Their distances to images vary several times less than an image's (the modality gap of Liang
+        et al., 2022), so all are then scaled to vary as the first example's do, and nothing is re-ranked.
         """
-        without = np.asarray(without, np.intp)
-        scores = self._scan(examples, without)
-        if self._settings and len(scores) - len(without) >= _FEWEST_TO_RERANK:
+        without, count = np.asarray(without, np.intp), len(examples)
+        rows = self._scanner(examples if unwanted is None or not len(unwanted) else np.vstack([examples, unwanted]))
+        if has_words and len(rows) > 1 and rows.size:
+            means, deviations = rows.mean(axis=1, keepdims=True), np.maximum(rows.std(axis=1, keepdims=True), 1e-9)
+            rows = means[0] + (rows - means) * (deviations[0] / deviations)
+        scores = rows[0] if count == 1 else rows[:count].mean(axis=0)
+        scores[without] = np.inf
+        if self._settings and len(scores) - len(without) >= _FEWEST_TO_RERANK and not has_words:
             scores = self._reranked(self._settings, examples, scores, without)
-        if unwanted is not None and len(unwanted) and len(scores):
-            apart = self._scanner(unwanted).min(axis=0)
+        if len(rows) > count and len(scores):
+            apart = rows[count:].min(axis=0)
             scores += _UNWANTED_WEIGHT * (apart.max() - apart)
         order = nearest(scores, top, self._gallery) if top < len(scores) else in_order(scores, self._by_content)
         return Ranking(order, np.where(scores[order] < 1e-6, 0, scores[order]))  # a copy's cosine is 1 only to rounding
@@ -51,12 +63,6 @@ class Ranker:
     @cached_property
     def _by_content(self) -> Array:
         return by_content(self._gallery, np.arange(len(self._gallery)))
-
-    def _scan(self, examples: Array, without: Array) -> Array:
-        rows = self._scanner(examples)
-        scores: Array = rows[0] if len(rows) == 1 else rows.mean(axis=0)
-        scores[without] = np.inf
-        return scores
 
     def _reranked(self, settings: Reranking, examples: Array, plain: Array, without: Array) -> Array:
         """Average query expansion (Chum et al., 2007), and then diffusion among the best results.
@@ -73,7 +79,8 @@ class Ranker:
         # In a small gallery, twenty neighbours would be mostly strangers.
         query = unit(unit(examples).mean(axis=0, keepdims=True))
         expanded = query[0] + unit(gallery[best[: min(settings.expand, available // 10)]]).sum(axis=0)
-        scores = self._scan((quantised(expanded) if gallery.dtype == np.int8 else expanded)[None], without)
+        scores: Array = self._scanner((quantised(expanded) if gallery.dtype == np.int8 else expanded)[None])[0]
+        scores[without] = np.inf
         shortlist = nearest(scores, settings.shortlist, gallery)
         neighbours = min(settings.neighbours, available // 10, len(shortlist))
         scores += start + 1.001

@@ -1,10 +1,14 @@
 """One method's model and signatures at one moment, so that a query never meets another codebook's signatures."""
 
 from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
 
 from cirec_cli.errors import CirecError
 from cirec_cli.models import catalogue
 from cirec_cli.search.ranking import Ranker
+from cirec_cli.signatures.method_files import Named
 from cirec_cli.signatures.model import Model
 from cirec_cli.store import Store
 from cirec_cli.store.models import ModelRecord
@@ -20,6 +24,13 @@ class Snapshot:
     model: Model
     gallery: Gallery
     ranker: Ranker
+
+    @classmethod
+    def empty(cls, named: Named) -> Self:
+        """For a method that learns nothing, and that the index need not hold."""
+        gallery = Gallery(np.empty(0, np.int64), np.empty((0, 0), np.float32))
+        record, model = catalogue.record_for(named), Model.unlearned(named.method)
+        return cls(record, 0, model, gallery, Ranker(named.method, gallery.vectors))
 
 
 class Snapshots:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from cirec_cli.errors import MethodError, PluginError
+from cirec_cli.plugin.contract import blaming
 from cirec_cli.plugin.kinds import Descriptor, Distortion, Partitioner, Plugin
 from cirec_cli.plugin.registry import registry
 from cirec_cli.plugin.settings import Range, Settings
@@ -119,10 +120,18 @@ class Reranking(Section):
     alpha: Annotated[float, Range(0, 0.999)] = 0.95
 
 
+class Cost(Section):
+    """What a method asks of a new user: a download, and the time that one core takes for an image."""
+
+    megabytes: Annotated[int, Range(0, 1_000_000)]
+    seconds: Annotated[float, Range(0, 1000)]
+
+
 class Method(Section):
     """Two methods are equal when they give the same results, whatever their descriptions."""
 
     description: str = field(default="", compare=False)
+    cost: Cost | None = field(default=None, compare=False)
     distance: Literal["l1", "cosine"] = "l1"
     signature: Literal["float32", "int8"] = "float32"
     padding: Annotated[int, Range(0, 100)] = 0
@@ -147,6 +156,14 @@ class Method(Section):
         adapts = (each.words or each.reduce or each.normalise or each.scaling != "none" for each in self.channels)
         return self.projection is not None or any(adapts)
 
+    @property
+    def embeds_text(self) -> bool:
+        """Whether words can be turned into a signature, as they can when every channel is such a descriptor's own."""
+        return self.distance == "cosine" and all(
+            channel.encoding == "raw" and type(channel.descriptor).embed_text is not Descriptor.embed_text
+            for channel in self.channels
+        )
+
     def _edits(self) -> tuple[Edit, ...]:
         return self.projection.edits if self.projection else ()
 
@@ -154,7 +171,13 @@ class Method(Section):
         """With the settings, these make up the method's identity."""
         plugins: list[Plugin] = [plugin for channel in self.channels for plugin in channel.source]
         plugins += [edit.distortion for edit in self._edits()]
-        return {f"{plugin.kind} {plugin.name}": plugin.version for plugin in plugins}
+        hashes: dict[str, list[str]] = {}
+        for descriptor in dict.fromkeys(channel.descriptor for channel in self.channels):
+            with blaming(descriptor):
+                if weights := descriptor.weights_hash():
+                    hashes.setdefault(f"network of {descriptor.name}", []).append(str(weights))
+        versions = {f"{plugin.kind} {plugin.name}": plugin.version for plugin in plugins}
+        return versions | {key: " ".join(dict.fromkeys(found)) for key, found in hashes.items()}
 
     def distortions_met(self) -> list[str]:
         """The distortions that the method applies to its sample while it learns."""
@@ -171,7 +194,7 @@ class Method(Section):
 
 
 def changed_versions(before: Mapping[str, str], now: Mapping[str, str]) -> str:
-    """The differences in words; empty if there are none."""
+    """The differences in words; empty if there are none. What was not recorded `before` is taken to be the same."""
     changed = [key for key in before if now.get(key) != before[key]]
     return "; ".join(f"the {key} is version {now.get(key)}, not {before[key]}" for key in changed)
 

@@ -10,6 +10,7 @@ from cirec_cli.errors import CirecError, MethodError
 from cirec_cli.files import open_regular
 from cirec_cli.plugin.contract import blaming
 from cirec_cli.plugin.registry import registry
+from cirec_cli.plugin.settings import paths_start_at
 from cirec_cli.signatures.method import Method
 
 DEFAULT_METHOD = "fusion"
@@ -65,7 +66,11 @@ def read(path: Path) -> Method:
         raise MethodError(f"{path} is not valid TOML: {error}.") from error
     except (RecursionError, ValueError) as error:
         raise MethodError(f"{path} is nested too deeply, or has a number that is too large.") from error
-    return Method.parse(table, str(path))
+    earlier = paths_start_at.set(path.parent)
+    try:
+        return Method.parse(table, str(path))
+    finally:
+        paths_start_at.reset(earlier)
 
 
 def installed() -> dict[str, Method | CirecError]:

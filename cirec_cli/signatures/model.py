@@ -6,14 +6,17 @@ from typing import Self
 
 import numpy as np
 
-from cirec_cli.errors import MethodError
+from cirec_cli.errors import CirecError, MethodError
+from cirec_cli.images.labels import clean
 from cirec_cli.plugin import contract
-from cirec_cli.plugin.regions import Array, Pixels
+from cirec_cli.plugin.regions import Array, Pixels, Regions
 from cirec_cli.signatures import encodings
 from cirec_cli.signatures.codebook import Codebook
 from cirec_cli.signatures.features import Described, describe
 from cirec_cli.signatures.method import Channel, Method
 from cirec_cli.vectors import quantised, unit
+
+_LONGEST_TEXT = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,26 @@ class Model:
 
     def sign(self, image: Pixels) -> Array:
         return self.signature(next(describe(self.method, [image])))
+
+    @classmethod
+    def unlearned(cls, method: Method) -> Self:
+        """For a method that has nothing to learn."""
+        nothing = Codebook(*[np.zeros(0, np.float32)] * len(fields(Codebook)))
+        return cls(method, [nothing] * len(method.channels), {})
+
+    def sign_text(self, texts: Sequence[str]) -> Array:
+        """A row for each text. Its vectors take the way of an image's, as those of a single region."""
+        for text in texts:
+            if not isinstance(text, str) or not text.strip():
+                raise CirecError(f"A text must have at least one word, such as 'a dog', and {text!r} has none.")
+            if len(text) > _LONGEST_TEXT:
+                raise CirecError(f"The text is too long: it has {len(text):,} characters. Use a short phrase.")
+        texts, image = list(map(clean, texts)), np.zeros((1, 1, 3), np.uint8)
+        vectors = [contract.embed_text(channel.descriptor, texts) for channel in self.method.channels]
+        seen = (
+            [Described(image, Regions.whole(image), row[None]) for row in rows] for rows in zip(*vectors, strict=True)
+        )
+        return np.stack(list(map(self.signature, seen)))
 
     def signature(self, seen: Sequence[Described]) -> Array:
         return self.finish(self.join(self.encode(seen)))
@@ -63,7 +86,7 @@ class Model:
     def _assign(self, number: int, seen: Described) -> tuple[Array, Array]:
         """The regions' points, and their words."""
         channel, codebook = self.method.channels[number], self.codebooks[number]
-        contract.check_length(channel.descriptor, seen.vectors, len(codebook.mean))
+        contract.check_length(channel.descriptor, seen.vectors, len(codebook.mean) or seen.vectors.shape[1])
         points = codebook.points(channel, seen.vectors, seen.heights())
         if not channel.words:
             return points, points[:, :0]

@@ -8,9 +8,10 @@ from typing import Annotated, Literal
 import cv2
 import numpy as np
 
-from cirec_cli.plugin import Array, Descriptor, Pixels, Range, Regions, hookimpl, unit
-from cirec_deep import weights
+from cirec_cli.plugin import Array, Descriptor, HubModel, Pixels, Range, Regions, hash_files, hookimpl, unit
 
+_MODEL, _REVISION, _HASH = "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", "ea32066982c25e81"
+_FILES = ("config.json", "model.safetensors")  # no code, and no pickles
 _WORKERS_ON_A_GPU = 4  # each takes 0.9 GB of its memory
 
 
@@ -24,7 +25,7 @@ class Dinov2(Descriptor):
     name = "dinov2"
     version = "1"
 
-    model: str = "facebook/dinov2-small"
+    model: str = _MODEL
     size: Annotated[int, Range(28, 1036)] = 224
     tokens: Literal["class", "patch"] = "class"
 
@@ -36,13 +37,30 @@ class Dinov2(Descriptor):
         return _WORKERS_ON_A_GPU if torch.accelerator.is_available() else None
 
     def fetch(self) -> None:
-        weights.download(self.model)
+        if not self._own_folder().is_dir():
+            self._hub().download()
+
+    def weights_hash(self) -> str:
+        if self.model == _MODEL and not self._own_folder().is_dir():
+            return _HASH  # known without the files, which a search by an indexed image does not need
+        return hash_files(self.folder() / name for name in _FILES)
+
+    def folder(self) -> Path:
+        """Where the model's files are."""
+        own = self._own_folder()
+        return own.resolve() if own.is_dir() else self._hub().folder(f"dinov2:model={self.model}")
+
+    def _own_folder(self) -> Path:
+        return Path(self.model).expanduser()
+
+    def _hub(self) -> HubModel:
+        return HubModel(self.model, _FILES, _REVISION if self.model == _MODEL else None)
 
     def describe(self, image: Pixels, regions: Regions) -> Array:
         return self.describe_many([image], [regions])[0]
 
     def describe_many(self, images: Sequence[Pixels], regions: Sequence[Regions]) -> list[Array]:
-        folder = weights.folder(self.model)
+        folder = self.folder()
         from cirec_deep import network
 
         pairs = list(zip(images, regions, strict=True))
@@ -52,7 +70,7 @@ class Dinov2(Descriptor):
             vectors = np.split(found, np.cumsum([len(parts) for parts in regions])[:-1])
         else:
             outputs = network.tokens(folder, map(self._sized, images))
-            vectors = [_pooled(patches, *pair) for (_, patches), pair in zip(outputs, pairs, strict=True)]
+            vectors = [parts.pool(patches, image) for (_, patches), (image, parts) in zip(outputs, pairs, strict=True)]
         return list(map(unit, vectors))
 
     def _sized(self, pixels: Pixels) -> Array:
@@ -60,18 +78,6 @@ class Dinov2(Descriptor):
         return cv2.resize(
             pixels, (self.size, self.size), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC
         )
-
-
-def _pooled(patches: Array, image: Pixels, regions: Regions) -> Array:
-    """Each token counts by the area that it shares with the region."""
-    overlaps = []
-    for axis in (0, 1):
-        edges = np.linspace(0, image.shape[axis], patches.shape[axis] + 1)
-        start, extent = regions.boxes[:, 1 - axis, None], regions.boxes[:, 3 - axis, None]
-        overlaps.append(np.diff(edges.clip(start, start + extent)))
-    areas = (overlaps[0][:, :, None] * overlaps[1][:, None, :]).reshape(len(regions), -1)
-    pooled: Array = areas @ patches.reshape(-1, patches.shape[2])
-    return pooled
 
 
 @hookimpl
