@@ -1,7 +1,7 @@
 """Accuracy on the real data sets.
 
-python benchmarks/accuracy.py METHOD...    the main figures, for each method
-python benchmarks/accuracy.py --full M     also 24 distortions, edited copies, growth and VOC
+python benchmarks/accuracy.py METHOD...    the main figures for each method, over five seeds (--seeds)
+python benchmarks/accuracy.py --full M     also 24 distortions, edited copies and growth
 python benchmarks/accuracy.py --ablation   fusion, with one piece left out at a time
 """
 
@@ -13,8 +13,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import protocols
-from costs import DATA, call
+from costs import DATA
 from protocols import COREL, HOLIDAYS
 
 import cirec_cli
@@ -23,32 +24,39 @@ from cirec_cli import Index
 Table = dict[str, Any]
 
 
-def retrieval(index: Index, folder: Path, method: str | Path) -> dict[str, float]:
-    at_10, mean = index.experiments().precision(top=[10]).where(label=None)
-    with Index.create(folder / "holidays.sqlite", method) as holidays:
-        holidays.add(HOLIDAYS)
-        (scenes,) = holidays.experiments().precision().where(label=None, metric="map")
+def retrieval(index: Index, folder: Path, method: str | Path, seed: int = 0) -> dict[str, float]:
+    at_10, mean = index.experiments(seed=seed).precision(top=[10]).where(label=None)
+    with _indexed(folder, HOLIDAYS, method) as holidays:
+        (scenes,) = holidays.experiments(seed=seed).precision().where(label=None, metric="map")
     return {"Corel precision at 10": at_10.value, "Corel mAP": mean.value, "Holidays mAP": scenes.value}
 
 
-def figures(folder: Path, method: str, full: bool) -> Iterator[tuple[str, float]]:
-    with Index.create(folder / "corel.sqlite", method) as index:
-        yield "first add of Corel, seconds", call(lambda: index.add(COREL)).wall
-        yield from retrieval(index, folder, method).items()
-        yield "Corel SVM", index.experiments().classify(classifiers="svm").rows[0].value
-        for row in index.experiments().robustness(method, distortions=None if full else {"noise": [25]}).rows:
+def _indexed(folder: Path, images: Path, method: str | Path) -> Index:
+    path = folder / f"{images.name}.sqlite"
+    index = Index.open(path) if path.exists() else Index.create(path, method)
+    index.add(images)
+    return index
+
+
+def figures(folder: Path, method: str, seed: int, full: bool) -> Iterator[tuple[str, float]]:
+    with _indexed(folder, DATA / "voc2007", method) as index:
+        for row in index.experiments(seed=seed).roc(method, "svm").where(metric="ap", label=None):
+            yield "VOC mean AP", row.value
+        if method == "text":
+            yield "VOC mAP by class names", protocols.by_class_names(index, method)
+    with _indexed(folder, COREL, method) as index:
+        yield from retrieval(index, folder, method, seed).items()
+        experiments = index.experiments(seed=seed)
+        yield "Corel SVM", experiments.classify(classifiers="svm").rows[0].value
+        for row in experiments.robustness(method, distortions=None if full else {"noise": [25]}).rows:
             if row.level in (None, 0, 25):
                 yield f"Corel SVM, distortion {row.distortion} {row.level or ''}", row.value
-        if not full:
+        if seed or not full:
             return
         for name, share in protocols.originals_first(index).items():
             yield f"Corel original first, {name}", share
     yield "Corel precision at 10, added in batches", protocols.in_batches(folder, method)
     yield "Holidays mAP, scenes not learned from", protocols.unseen_scenes(folder, method)
-    with Index.create(folder / "voc.sqlite", method) as index:
-        index.add(DATA / "voc2007")
-        for row in index.experiments().roc([method, "grid-pascal"], "svm").where(metric="ap", label=None):
-            yield f"VOC mean AP, {row.method}", row.value
 
 
 def _channels(keep: Callable[[Table], bool] = lambda channel: True, **changes: object) -> Callable[[Table], object]:
@@ -97,11 +105,15 @@ def main() -> None:
     parser.add_argument("methods", nargs="*")
     parser.add_argument("--full", action="store_true")
     parser.add_argument("--ablation", action="store_true")
+    parser.add_argument("--seeds", type=int, default=5)
     arguments = parser.parse_args()
     for method in arguments.methods:
         with tempfile.TemporaryDirectory() as folder:
-            for name, value in figures(Path(folder), method, arguments.full):
-                print(f"{method:8} {name:50} {value:.4f}", flush=True)
+            runs = [dict(figures(Path(folder), method, seed, arguments.full)) for seed in range(arguments.seeds)]
+        for name in runs[0]:
+            values = [run[name] for run in runs if name in run]
+            spread = f"± {np.std(values, ddof=1):.4f}" if len(values) > 1 else "(one run)"
+            print(f"{method:8} {name:50} {np.mean(values):.4f} {spread}", flush=True)
     for piece in ABLATIONS if arguments.ablation else ():
         with tempfile.TemporaryDirectory() as folder:
             found = ", ".join(f"{name} {value:.3f}" for name, value in ablated(Path(folder), piece))

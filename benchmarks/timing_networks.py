@@ -15,6 +15,7 @@ def _in_transformers(paths: list) -> float:
     import transformers
 
     torch.set_num_threads(1)
+    transformers.logging.set_verbosity_error()
     hub = network().hub
     model = transformers.SiglipVisionModel.from_pretrained(hub.name, revision=hub.revision).eval()
     processor = transformers.AutoImageProcessor.from_pretrained(hub.name, revision=hub.revision)

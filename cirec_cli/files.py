@@ -5,7 +5,7 @@ import io
 import os
 import stat
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
@@ -64,6 +64,14 @@ def stamp_of(status: os.stat_result) -> Stamp:
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(os.path.join(folder, ""))
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """Nearest first."""
+    parent, name = os.path.split(path)
+    while name:
+        yield parent
+        parent, name = os.path.split(parent)
 
 
 def existing(paths: Iterable[PathLike]) -> list[str]:

@@ -1,5 +1,6 @@
 """The Python API's main class. Each method hands its job to the package that does it."""
 
+import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -45,6 +46,7 @@ class Index:
 
     def __init__(self, store: Store) -> None:
         self._store, self._snapshots = store, Snapshots(store)
+        self._preparing = threading.Lock()
 
     @classmethod
     def create(cls, path: PathLike, method: MethodLike | None = None) -> Self:
@@ -185,7 +187,9 @@ class Index:
         if named.name != store.models.default_name():
             try:
                 if on_demand.is_behind(store, named.name):
-                    self._prepare(named, jobs)
+                    with self._preparing:  # another thread may be doing this very work
+                        if on_demand.is_behind(store, named.name):
+                            self._prepare(named, jobs)
             except NotWritableError:
                 if not (record and record.learned_from):
                     raise

@@ -9,15 +9,18 @@ import filelock
 import hypothesis
 import pytest
 from helpers import ROOT, make_collection
+from huggingface_hub.constants import HF_HUB_CACHE  # first imported before any test changes the environment
+from local_hub import serving_hub
 
 from cirec_cli import Index
+from cirec_cli.plugin import cache_folder
 
 pytest.register_assert_rewrite("command_line")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "8")  # spinning idle threads would slow the tests beside them
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 hypothesis.settings.load_profile("quick")
 
-SLOW_FIXTURES = {"data", "cluster", "browse"}
+SLOW_FIXTURES = {"data", "cluster", "browse", "models"}
 """A test that uses one of these, even through another fixture, is marked `slow`."""
 
 
@@ -160,6 +163,28 @@ def corel_grid(real_index):
 @pytest.fixture(scope="session")
 def corel_fusion(real_index):
     return real_index("corel", "fusion")
+
+
+@pytest.fixture(scope="session")
+def usual_cache():
+    """The user's own cache, where models stay from one run of the tests to the next."""
+    return {"HF_HUB_CACHE": HF_HUB_CACHE, "networks": cache_folder("networks")}
+
+
+@pytest.fixture
+def models(usual_cache, monkeypatch):
+    """Lets a test use the real models, which are downloaded and built once."""
+    monkeypatch.setenv("HF_HUB_CACHE", usual_cache["HF_HUB_CACHE"])
+    (cache_folder() / "networks").symlink_to(usual_cache["networks"])
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """An empty cache of downloads, and a hub of our own, for the processes that the test starts."""
+    with serving_hub() as server:
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "downloads"))
+        yield server
 
 
 @pytest.fixture

@@ -83,6 +83,16 @@ def test_the_index_equals_a_local_runs(cirec, cluster, tmp_path):
     np.testing.assert_array_equal(np.load("remote.npz")["signatures"], np.load("local.npz")["signatures"])
 
 
+@pytest.mark.parametrize("method", ["neural", "text"])
+def test_networks_give_the_same_signatures_on_a_cluster(cirec, models, cluster, photos, method):
+    cluster.workers(one={})
+    for name, options in {"remote": {"scheduler": cluster.address}, "local": {}}.items():
+        with Index.create(f"{name}.sqlite", method) as index:
+            index.add(photos, **options)
+            index.export(f"{name}.npz")
+    np.testing.assert_array_equal(np.load("remote.npz")["signatures"], np.load("local.npz")["signatures"])
+
+
 def test_killing_a_worker_loses_nothing(cirec, cluster, install, tmp_path):
     install("custom", descriptor_plugin("open('busy', 'a').write(f'{os.getpid()} '); time.sleep(0.03); return means"))
     photos = make_collection(tmp_path / "photos", 20)

@@ -1,11 +1,9 @@
 """The deep plugin, with the real model. It is downloaded once, into the usual Hugging Face cache."""
 
-import http.server
 import os
 import shutil
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +29,7 @@ def cirec_deep():
 
 
 @pytest.fixture(scope="module", autouse=True)
-def usual_cache(cirec_deep):
+def usual_downloads(cirec_deep):
     """Each test gets a cache folder of its own, in which the model would have to be downloaded again."""
     folder = require("huggingface_hub.constants", "-e plugins/deep").HF_HUB_CACHE
     with pytest.MonkeyPatch.context() as patch:
@@ -49,31 +47,11 @@ def deep_index(data, built_once):
     return built_once("deep", build) / "db.sqlite"
 
 
-@pytest.fixture
-def hub(monkeypatch, tmp_path):
-    """An empty cache, and a hub of our own that has nothing. Yields the paths that were asked for."""
-    requests = []
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            requests.append(self.path)
-            self.send_error(404)
-
-        do_GET = do_HEAD
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "empty"))
-        yield requests
-        server.shutdown()
-
-
-def test_it_finds_buses_without_the_network(cirec, deep_index, data, hub, usual_cache, monkeypatch):
-    monkeypatch.setenv("HF_HUB_CACHE", usual_cache)
+def test_it_finds_buses_without_the_network(cirec, deep_index, data, hub, usual_downloads, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", usual_downloads)
     rows = cirec.rows("search", data / "corel/350.jpg", "--top", "3", "--db", deep_index, "--method", "deep")
     assert [row["label"] for row in rows] == ["buses"] * 3
-    assert hub == []
+    assert hub.requests == []
 
 
 def test_searching_by_an_indexed_image_loads_no_model(deep_index, data):
@@ -99,13 +77,13 @@ def test_an_index_file_never_starts_a_download(cirec, deep_index, hub):
     for command in ("search", "add"):
         assert "never starts a download" in cirec.error(command, "new.jpg", "--db", copy)
     assert "never starts a download" in cirec.error("train", "--db", copy)
-    assert hub == []
+    assert hub.requests == []
 
 
 def test_a_failed_download_is_one_message(cirec, hub):
     done = cirec("init", "--method", "deep", status=1)
     assert done.err.startswith("Error: Cannot download the model 'facebook/dinov2-small'") and done.err.count("\n") == 1
-    assert hub and not Path("db.sqlite").exists()
+    assert hub.requests and not Path("db.sqlite").exists()
 
 
 def test_pickled_weights_are_refused(cirec, cirec_deep, deep_index):
@@ -141,3 +119,14 @@ def test_patch_tokens_make_a_cluster_correlogram(deep_index, data):
     )
     with Index.open(shutil.copy(deep_index, "db.sqlite")) as index:
         assert [hit.label for hit in index.search(data / "corel/300.jpg", 2, method="tokens.toml")] == ["buses"] * 2
+
+
+def test_its_weights_are_part_of_its_identity_but_an_earlier_index_need_not_rebuild(cirec_deep, deep_index, data):
+    descriptor = cirec_deep.Dinov2()
+    assert descriptor.weights_hash() == cirec_deep.Dinov2(model=str(descriptor.folder())).weights_hash()
+    with Index.open(shutil.copy(deep_index, "db.sqlite")) as index:
+        assert index.info().methods[0].versions["network of dinov2"] == descriptor.weights_hash()
+        with index._store.db.transaction():  # as release 1.0.0 wrote it
+            index._store.db.run("UPDATE models SET versions = json_remove(versions, '$.network of dinov2')")
+        assert len(index.info().methods[0].versions) == 2
+        assert index.search(data / "corel/350.jpg", method="deep")[0].label == "buses"

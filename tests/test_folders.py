@@ -247,3 +247,15 @@ def test_a_hundred_copies_of_one_file_all_move(index, photos):
     index.label("photos/red/copy77.jpg", "mine")
     assert (index.add(photos.rename("renamed")).moved, len(index)) == (112, 112)
     assert state(index)["renamed/red/copy77.jpg"] == ("mine",)
+
+
+def test_hand_labels_go_to_the_moved_files_and_not_to_copies_in_an_earlier_batch(index, photos, monkeypatch):
+    monkeypatch.setattr("cirec_cli.collection.update._CANDIDATES", 0)
+    monkeypatch.setattr("cirec_cli.collection.update._FILES_FOR_EACH_WORKER", 2)
+    index.label("photos/red", "mine")
+    shutil.copytree(photos / "red", photos / "backup")
+    os.renames(photos / "red", photos / "year/red")
+    index.sync()
+    assert {os.path.dirname(path) for path, labels in state(index).items() if labels == ("mine",)} == {
+        "photos/year/red"
+    }

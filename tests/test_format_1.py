@@ -2,8 +2,10 @@
 
 import json
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -76,3 +78,14 @@ def test_a_killed_migration_loses_nothing(folder, before):
     assert subprocess.run([sys.executable, "-c", KILLED, path, before]).returncode == -9
     assert path.read_bytes() != (ROOT / "tests/fixtures/format-1/index.sqlite").read_bytes()
     assert_whole(folder)
+
+
+@pytest.mark.parametrize(("damage", "is_left"), [("DELETE FROM signatures", False), ("DELETE FROM roots", True)])
+def test_damage_does_not_pass_as_sound_after_the_migration(cirec, folder, damage, is_left):
+    path = folder / "index.sqlite"
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute(damage)
+    before = path.read_bytes()
+    cirec("check", "--db", path, status=1)
+    assert "damaged" in cirec.error("search", folder / "query.png", "--db", path)
+    assert (path.read_bytes() == before) == is_left

@@ -14,8 +14,13 @@ from cirec_cli.plugin.registry import registry
 from cirec_cli.plugin.testing import check_descriptor, check_partitioner
 
 
+def is_plain(module):
+    """Built in, and in need of no model. The networks have their own tests."""
+    return module.startswith("cirec_plugins") and ".networks" not in module
+
+
 def built_in(kind):
-    return [plugin() for plugin in registry().plugins[kind].values() if plugin.__module__.startswith("cirec_plugins")]
+    return [plugin() for plugin in registry().plugins[kind].values() if is_plain(plugin.__module__)]
 
 
 @pytest.mark.parametrize("descriptor", built_in("descriptor"), ids=lambda plugin: plugin.name)

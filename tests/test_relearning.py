@@ -117,3 +117,22 @@ def test_photos_after_screenshots_are_searched_as_well_as_after_training(data):
         as_added = precision()
         index.train()
         assert as_added >= precision() - 0.04
+
+
+def test_moved_and_missing_files_do_not_count_as_growth(cirec, of_screenshots, tmp_path, monkeypatch):
+    monkeypatch.setattr("cirec_cli.collection.update._CANDIDATES", 5)
+    (tmp_path / "shots/moved").mkdir()
+    for path in list(tmp_path.glob("shots/*.png")):
+        path.rename(tmp_path / "shots/moved" / path.name)
+    picture(999).save(tmp_path / "shots/photo.jpg")
+    assert "learn" not in cirec("sync").err
+    of_screenshots.add(make_collection(tmp_path / "photos", 17))
+    assert learned_from(of_screenshots) == 182
+
+
+def test_images_that_stay_away_do_not_cause_relearning_again_and_again(cirec, photos):
+    with Index.create("db.sqlite", "grid") as index:
+        index.add(list(photos.glob("red/[012].jpg")))
+        shutil.rmtree(photos / "red")
+        index.add(photos / "blue")
+    assert "learned" not in cirec("sync", "--db", "db.sqlite").err

@@ -95,7 +95,11 @@ def test_heavy_libraries_are_not_imported(index, arguments):
     command = [sys.executable, "-X", "importtime", "-m", "cirec_cli", *arguments]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert " typer" in imported
-    assert not [name for name in ("sklearn", "scipy", "matplotlib", "torch", "loky") if f" {name}" in imported]
+    assert not [
+        name
+        for name in ("sklearn", "scipy", "matplotlib", "torch", "onnx", "huggingface_hub", "loky")
+        if f" {name}" in imported
+    ]
 
 
 def test_the_demo_finds_the_temple_and_spares_other_folders(cirec, photos):

@@ -166,3 +166,10 @@ def test_signature_blocks_behave_like_a_dictionary(tmp_path_factory, length, ste
         assert [(n, vector[-1]) for n, vector in zip(*gallery, strict=True)] == sorted(expected.items())
         stored = {n: vector[0] for n, vector in signatures.get(1, [1, 7, 4096]).items()}
         assert stored == {n: expected[n] for n in (1, 7, 4096) if n in expected}
+
+
+@pytest.mark.parametrize("renamed", [b"difficul\xf4 INTEGER", b"difficulx INTEGER", b"difficult INTEGER \xff"])
+def test_a_damaged_schema_is_called_damage(cirec, index, renamed):
+    intact = b"difficult INTEGER NOT"[: len(renamed)]
+    index.path.write_bytes(index.path.read_bytes().replace(intact, renamed))
+    assert "damaged" in cirec("check", status=1).err and "damaged" in cirec.error("info")

@@ -24,7 +24,7 @@ from cirec_cli.plugin.kinds import Classifier
 from cirec_cli.plugin.regions import Array
 from cirec_cli.plugin.training_set import Training, is_exclusive
 from cirec_cli.progress import log, task
-from cirec_cli.search.queries import recognise
+from cirec_cli.search.queries import recogniser
 from cirec_cli.search.snapshot import Snapshot
 from cirec_cli.signatures.distances import distances
 from cirec_cli.signatures.method import Method
@@ -106,8 +106,8 @@ def _training(store: Store, snapshot: Snapshot) -> tuple[Array, list[str], Train
     ids, categories, labels = store.labels.matrix()
     signed = np.isin(ids, snapshot.gallery.ids)
     ids, labels = ids[signed], labels[signed]
-    if np.count_nonzero((labels > 0).any(axis=0)) < 2:
-        have = f"only the label {categories[0]!r}" if categories else "no labels"
+    if len(usable := np.flatnonzero((labels > 0).any(axis=0))) < 2:
+        have = f"only the label {categories[usable[0]]!r}" if len(usable) else "no labels"
         raise CirecError(f"Classifying needs examples of two or more labels, and the index has {have}. {HOW_TO_LABEL}")
     signatures = snapshot.gallery.vectors[snapshot.gallery.positions(ids)]
     return ids, categories, training_set(snapshot.model.method, signatures, labels, 0)
@@ -129,12 +129,12 @@ def _queries(
 ) -> dict[str, tuple[Array, list[int]]]:
     """Each readable file's signature, and its own ids. Only content that the index does not hold is decoded."""
     files, signatures, itself, unknown = list(dict.fromkeys(_files(paths))), {}, {}, []
-    problems: list[ImageError] = []
+    recognise, problems = recogniser(store, snapshot), list[ImageError]()
     with task("Reading files", len(files)) as advance:
         for path in files:
             try:
                 digest = digest_of(path)
-                signature, itself[path] = recognise(store, snapshot, path, digest)
+                signature, itself[path] = recognise(path, digest)
                 if signature is None:
                     unknown.append(Source(path, digest, *(stamp(path) or (0, 0))))
                 else:

@@ -10,7 +10,7 @@ from cirec_cli.collection.label_rules import Labeller, NameLabeller
 from cirec_cli.collection.reconcile import File
 from cirec_cli.collection.walk import Exclusions, Listing, count_images, walk
 from cirec_cli.errors import CirecError, ImageError
-from cirec_cli.files import Stamp, is_open_index, is_within, stamp
+from cirec_cli.files import Stamp, folders_above, is_open_index, stamp
 from cirec_cli.images import formats
 from cirec_cli.images.labels import Labelling
 from cirec_cli.images.sources import Source
@@ -76,8 +76,7 @@ def _roots(store: Store, folders: Sequence[str], rule: str | None, exclude: Sequ
 
 
 def _lies_inside(path: str, tops: Collection[str]) -> bool:
-    parent, name = os.path.split(path)
-    return bool(name) and (parent in tops or _lies_inside(parent, tops))
+    return any(folder in tops for folder in folders_above(path))
 
 
 def _inherited_rule(store: Store, folder: str) -> str:
@@ -93,6 +92,7 @@ class _Scanner:
         self._waiting: set[str] = set()
         self._roots = {root.path: root for root in (*store.folders.roots(), *survey.roots)}
         self._tops = {root.path for root in (*store.folders.watched(), *survey.roots)}
+        self._around_labels = {os.path.dirname(root.path) for root in survey.roots if root.is_label}
 
     def run(self, roots: Sequence[Root], tops: Sequence[str | None], rule: str | None) -> None:
         with task("Looking through folders") as advance:
@@ -104,7 +104,7 @@ class _Scanner:
         """Whether the folder is the top of a collection, whose name says nothing about its images."""
         if folder in self._tops:
             return not (self._roots[folder].is_label or _lies_inside(folder, self._tops))
-        return any(root.is_label and os.path.dirname(root.path) == folder for root in self.survey.roots)
+        return folder in self._around_labels
 
     def _walk(self, roots: Sequence[Root]) -> Iterator[int]:
         store, seen = self._store, set[object]()
@@ -114,8 +114,9 @@ class _Scanner:
             for listing in walk(root.path, exclusions, seen):
                 self._folder(listing, root.labels or "auto")
                 yield len(listing.files)
+        walked = {root.path for root in roots}
         for folder in sorted(removed):
-            if any(is_within(folder, root.path) for root in roots) and not _lies_inside(folder, removed):
+            if _lies_inside(folder, walked) and not _lies_inside(folder, removed):
                 there = count_images(folder, Exclusions((), exclusions.patterns, self._tops))
                 self.survey.left_out += max(0, there - store.images.count_present(store.folders.within(folder)))
 

@@ -15,7 +15,7 @@ from cirec_cli.files import canonical, folded
 from cirec_cli.models import catalogue, lifecycle
 from cirec_cli.models.lifecycle import Arrivals, Outcome
 from cirec_cli.models.signatures import Signed, Signing, sign_files
-from cirec_cli.progress import Advance, log, task
+from cirec_cli.progress import Advance, task
 from cirec_cli.store import Store
 from cirec_cli.workers.jobs import Hashing
 from cirec_cli.workers.pool import Workers
@@ -37,12 +37,14 @@ def update(store: Store, survey: Survey, workers: Workers, then_delete: Callable
     apply_survey(store, survey, changes)
 
     intake = _Intake(store, workers, changes)
-    first, later = _split(store, survey, _CANDIDATES if lifecycle.may_outgrow(store, record) else _CANDIDATES_LATER)
+    may_learn = method.learns and store.signatures.count(record.id) <= lifecycle.MOST_RELEARNED
+    first, later = _split(store, survey, _CANDIDATES if may_learn else _CANDIDATES_LATER)
     with prune.watching_disks(store):
         with task("Reading files", len(first)) as advance:
             unknown = intake.recognise(first, advance)
         # Files that never decode are waiting on every run, and would make the index seem to grow each time.
-        count = sum(file.path not in failed_before for file in chain(unknown, later))
+        count = sum(file.path not in failed_before for file in unknown)
+        count += len(later) * count // max(len(first), 1)
         outcome = lifecycle.refresh(store, record, workers, Arrivals([file.source for file in unknown], count))
         with task("Indexing", len(unknown) + len(later)) as advance:
             outcome = intake.sign(unknown, outcome, advance)
@@ -54,9 +56,7 @@ def update(store: Store, survey: Survey, workers: Workers, then_delete: Callable
     changes.pruned = then_delete(store) if then_delete else 0
     if changes.pruned and outcome.obstacle:
         outcome = lifecycle.refresh(store, outcome.record, workers, Arrivals())
-    if outcome.obstacle and store.images.any():
-        log.warning("The method %s is due to relearn, but stays as it is for now. %s", record.name, outcome.obstacle)
-    lifecycle.sign(store, outcome.record, workers, lifecycle.unsigned(store, outcome.record), {})
+    lifecycle.finish(store, outcome, workers)
     changes.unsigned = store.images.count() - store.signatures.count(outcome.record.id)
     changes.away = sum(image.id not in away_before for image in store.images.away())
     return changes
@@ -65,10 +65,12 @@ def update(store: Store, survey: Survey, workers: Workers, then_delete: Callable
 def _split(store: Store, survey: Survey, candidates: int) -> tuple[list[File], list[File]]:
     """The files that have to be reconciled together, before anything is signed, and the rest.
 
-    An image whose file was replaced may only have moved, to any file of its size, and must be found before it is taken
-    for edited. The others are candidates for the sample, picked from all over by a hash of name and size.
+    An image whose file is gone or replaced may have moved to any file of its size. It must be found before it is taken
+    for edited, and before a mere copy takes its labels. The others are candidates for the sample, picked from all
+    over by a hash of name and size.
     """
     sizes = {store.images.at(file.path)[0].source.size for file in survey.replacing}
+    sizes |= {image.source.size for image in store.images.away()}
     arriving, cut_off = survey.arriving, 2**32 * candidates / max(len(survey.arriving), 1)
     is_first = [
         size in sizes or zlib.crc32(os.fsencode(os.path.basename(path)), size) < cut_off
@@ -117,10 +119,13 @@ class _Intake:
         """Decode files and enter them. Returns how the default method stands afterwards."""
         store = self._store
         while files and not outcome.record.learned_from:  # no file so far could be read, so there was nothing to learn
-            tried = {error.path: error for error in outcome.unreadable}
+            reasons = {error.path: error.reason for error in outcome.unreadable}
+            tried = {file.source.digest: reasons[file.path] for file in files if file.path in reasons}
             with store.db.transaction():
-                self._enter([(file, tried[file.path]) for file in files if file.path in tried])
-            if files := [file for file in files if file.path not in tried]:
+                self._enter(
+                    [(f, ImageError(f.path, tried[f.source.digest])) for f in files if f.source.digest in tried]
+                )
+            if files := [file for file in files if file.source.digest not in tried]:
                 sources = [file.source for file in files]
                 outcome = lifecycle.refresh(store, outcome.record, self._workers, Arrivals(sources, len(files)))
 

@@ -10,7 +10,7 @@ from pathlib import PurePath
 
 from cirec_cli.collection import voc
 from cirec_cli.errors import ImageError
-from cirec_cli.files import Stamp, identity, is_within, stamp_of
+from cirec_cli.files import Stamp, folders_above, identity, is_within, stamp_of
 from cirec_cli.images import formats
 from cirec_cli.images.loader import reason
 
@@ -53,8 +53,8 @@ class Exclusions:
         """A pattern matches an entry's name, its path below the pattern's folder, or its whole path, in any case."""
         globs = [
             (PurePath(folder).relative_to(top).parts, re.compile("|".join(map(_regex, patterns)), re.IGNORECASE))
-            for top, patterns in self.patterns.items()
-            if patterns and is_within(folder, top)
+            for top in (folder, *folders_above(folder))
+            if (patterns := self.patterns.get(top))
         ]
         if not globs and not self.folders:
             return None

@@ -10,5 +10,5 @@ def check(format: options.Format = "table", db: options.Db = None) -> None:
         findings = index.check()
     formats.show(listings.plain(["check", "ok", "detail"], [finding._asdict() for finding in findings]), format)
     if not all(finding.ok for finding in findings):
-        console.say(f"Error: {index.path} is damaged. Restore a copy, or make a new index with cirec init.")
+        console.say(f"Error: {index.path} is damaged. cirec train rebuilds signatures. For the rest, restore a copy.")
         raise typer.Exit(1)

@@ -53,6 +53,7 @@ class Outcome:
 
 def refresh(store: Store, record: ModelRecord, workers: Workers, arrivals: Arrivals) -> Outcome:
     """Have a model learn again if the index, with these arrivals, has outgrown it or has changed kind."""
+    store.models.forget_expected_images(store.images.last_id())
     if not _is_outgrown(store, record, arrivals):
         was_stale = fit.is_stale(store, record, arrivals.count)
         signatures = {} if was_stale else fit.measure(store, record, workers, arrivals.sources, arrivals.count)
@@ -67,23 +68,24 @@ def refresh(store: Store, record: ModelRecord, workers: Workers, arrivals: Arriv
     return learn(store, named, record.seed, workers, arrivals)
 
 
-def may_outgrow(store: Store, record: ModelRecord) -> bool:
-    """Whether more images could make the model learn. Nothing depends on one that has no signatures."""
-    is_partial = record.learned_from < FULL_SAMPLE and catalogue.method_of(record).learns
-    return is_partial or not store.signatures.count(record.id)
+def finish(store: Store, outcome: Outcome, workers: Workers) -> None:
+    """After `refresh`: say why the model did not learn if it was due to, and sign the images that it lacks."""
+    if outcome.obstacle and store.images.any():
+        name = outcome.record.name
+        log.warning("The method %s is due to relearn, but stays as it is for now. %s", name, outcome.obstacle)
+    _sign_missing(store, outcome, workers)
 
 
 def _is_outgrown(store: Store, record: ModelRecord, arrivals: Arrivals) -> bool:
-    if not may_outgrow(store, record):
+    if not (record.learned_from and store.images.any()):  # nothing depends on this model
+        return bool(arrivals.sources) or store.images.any()
+    if record.learned_from >= FULL_SAMPLE or not catalogue.method_of(record).learns:
         return False
-    indexed = store.images.count_distinct()
-    if not (indexed and record.learned_from):
-        return bool(indexed or arrivals.sources)
     # From an ample sample, twice as many images would teach little, so the next step is the full sample.
     enough = (
         2 * record.learned_from if record.learned_from < _AMPLE_SAMPLE else max(2 * record.learned_from, FULL_SAMPLE)
     )
-    return indexed + arrivals.count >= enough
+    return store.images.count_distinct() + arrivals.count >= enough
 
 
 def learn(
@@ -123,7 +125,7 @@ def learn(
         return Outcome(old or store.models.default(), obstacle=why)
     staged = _staged(store, named, seed, sample, workers, store.images.last_id() + arrivals.count)
     if not staged.obstacle:
-        missing |= sign(store, staged.record, workers, unsigned(store, staged.record), staged.signatures)
+        missing |= _sign_missing(store, staged, workers)
     if why := staged.obstacle or obstacle():
         return Outcome(old or store.models.default(), obstacle=why, unreadable=staged.unreadable)
     store.models.activate(staged.record, default)
@@ -165,11 +167,9 @@ def unsigned(store: Store, record: ModelRecord) -> list[int]:
     return missing
 
 
-def sign(
-    store: Store, record: ModelRecord, workers: Workers, ids: Sequence[int], known: dict[bytes, Array]
-) -> dict[int, str]:
-    """Give those of these images that are on disk a signature. Returns the paths of any that could not be read."""
-    failed: dict[int, str] = {}
+def _sign_missing(store: Store, outcome: Outcome, workers: Workers) -> dict[int, str]:
+    """Sign the images that the model lacks, and that are on disk. Returns the paths of any that could not be read."""
+    record, known, ids, failed = outcome.record, outcome.signatures, unsigned(store, outcome.record), dict[int, str]()
 
     def results() -> Iterator[tuple[Image, Array | None]]:
         with task(f"Signing with {record.name}", len(ids)) as advance:

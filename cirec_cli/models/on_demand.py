@@ -27,7 +27,4 @@ def catch_up(store: Store, named: Named, workers: Workers) -> None:
             raise CirecError(obstacle)
         return
     catalogue.require_same(record, named)
-    outcome = lifecycle.refresh(store, record, workers, Arrivals())
-    if outcome.obstacle:
-        log.warning("The method %s is due to relearn, but stays as it is for now. %s", named.name, outcome.obstacle)
-    lifecycle.sign(store, outcome.record, workers, lifecycle.unsigned(store, outcome.record), outcome.signatures)
+    lifecycle.finish(store, lifecycle.refresh(store, record, workers, Arrivals()), workers)

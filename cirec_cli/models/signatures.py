@@ -47,14 +47,15 @@ class Signing(PictureJob[Signed]):
             if source.digest not in self.known
         ]
         described, results = [describe(model.method, images) for model in self.models], []
-        for (pixels, width, height), source in zip(pictures, sources, strict=True):
+        sketches = [sketch(picture.pixels) for picture in pictures]
+        for (_, width, height), source, each_sketch in zip(pictures, sources, sketches, strict=True):
             if source.digest in self.known:
                 signatures, error = [self.known[source.digest]], 0.0
             else:
                 seen = [next(each) for each in described]
                 signatures = [model.signature(each) for model, each in zip(self.models, seen, strict=True)]
                 error = self.models[0].quantisation_error(seen[0]) if self.measures_error else 0.0
-            results.append(Signed(signatures, sketch(pixels), width, height, error))
+            results.append(Signed(signatures, each_sketch, width, height, error))
         return results
 
     def most_workers(self) -> int | None:

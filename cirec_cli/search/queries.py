@@ -1,8 +1,9 @@
 """A search, from the example images to the results."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,13 +52,22 @@ class Query(NamedTuple):
     itself: list[int]
 
 
-def recognise(store: Store, snapshot: Snapshot, path: str, digest: bytes) -> Query:
-    real = os.path.realpath(canonical(path))
-    with store.db.reading():
-        copies, edited = store.images.with_digest(digest), store.images.at(real)
-    positions = snapshot.gallery.positions([image.id for image in copies])
-    itself = {image.id for image in [*copies, *edited] if os.path.realpath(image.path) == real}
-    return Query(snapshot.gallery.vectors[positions[0]] if len(positions) else None, sorted(itself))
+def recogniser(store: Store, snapshot: Snapshot) -> Callable[[str, bytes], Query]:
+    """A function from a file's path and content hash to what the index knows of it. Use it for one job only."""
+
+    @lru_cache(maxsize=1000)
+    def of_content(digest: bytes) -> tuple[Array | None, dict[str, list[int]]]:
+        copies, by_real_path = store.images.with_digest(digest), dict[str, list[int]]()
+        for image in copies:
+            by_real_path.setdefault(os.path.realpath(image.path), []).append(image.id)
+        positions = snapshot.gallery.positions([image.id for image in copies])
+        return snapshot.gallery.vectors[positions[0]] if len(positions) else None, by_real_path
+
+    def recognise(path: str, digest: bytes) -> Query:
+        real, (signature, by_real_path) = os.path.realpath(canonical(path)), of_content(digest)
+        return Query(signature, sorted({*by_real_path.get(real, ()), *(image.id for image in store.images.at(real))}))
+
+    return recognise
 
 
 def search(
@@ -86,7 +96,7 @@ def search(
         if not isinstance(image, str | os.PathLike):
             return None
         path = os.path.expanduser(image)
-        query = recognise(store, snapshot, path, digest_of(path))
+        query = recogniser(store, snapshot)(path, digest_of(path))
         itself.update(query.itself)
         return query.signature
 

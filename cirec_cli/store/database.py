@@ -6,6 +6,7 @@ transactions here are short.
 """
 
 import contextlib
+import json
 import os
 import sqlite3
 import threading
@@ -22,6 +23,8 @@ from cirec_cli.store.lock import locked
 
 T = TypeVar("T")
 APPLICATION_ID = int.from_bytes(b"CIRC")
+_FAILURES = sqlite3.Error, UnicodeDecodeError  # the second, where SQLite's message quotes damaged bytes
+_REBUILT_BY_TRAINING = "signatures", "classifiers", "model_states", "failures"
 _COMMIT_SECONDS, _BUSY_SECONDS, _WRITER_SECONDS = 2, 60, 5
 
 
@@ -70,7 +73,7 @@ class Database:
         if not path.is_file():
             raise StoreError(f"There is no index at {path}. Create one with: cirec init FILE")
         # Look first in a way that cannot write: merely opening another program's database may finish its journal.
-        with contextlib.suppress(sqlite3.Error), contextlib.closing(_connect(uri(path, "immutable=1"))) as probe:
+        with contextlib.suppress(*_FAILURES), contextlib.closing(_connect(uri(path, "immutable=1"))) as probe:
             _check_owner(path, probe.execute("PRAGMA application_id").fetchone()[0])
         with contextlib.ExitStack() as undo:
             db = cls(path)
@@ -88,6 +91,8 @@ class Database:
         """A file that cannot be written now stays as it is, and is read through a migrated, temporary copy."""
         try:
             with self.writer(), self.transaction():
+                for problem in self.problems("quick_check"):  # checksums must not be put on damage
+                    raise self.damaged(problem)
                 self._migrate()
         except NotWritableError as error:
             with self._explained(), contextlib.closing(self._connection) as original:
@@ -113,7 +118,7 @@ class Database:
         """Execute a statement that writes, inside a transaction, and return the id of the row that it inserted."""
         try:
             return self._for_writing().execute(sql, values).lastrowid or 0
-        except sqlite3.Error as error:
+        except _FAILURES as error:
             raise self._explain(error) from error
 
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
@@ -132,7 +137,7 @@ class Database:
         try:
             with self._lock:
                 return self._connection.execute(sql, values).fetchall()
-        except sqlite3.Error as error:
+        except _FAILURES as error:
             raise self._explain(error) from error
 
     def value(self, sql: str, *values: object) -> Any:
@@ -144,7 +149,7 @@ class Database:
         with self._lock, self._explained():
             for *row, stored in self._connection.execute(f"SELECT * FROM {table} WHERE {where}", values):
                 if schema.checksum(*row) != stored:
-                    raise self.damaged(f"a row of the table {table!r} does not match its checksum")
+                    raise self.damaged(f"a row of the table {table!r} does not match its checksum", table)
                 yield row
 
     @contextlib.contextmanager
@@ -222,8 +227,27 @@ class Database:
             finally:
                 self._writer = None
 
-    def damaged(self, detail: object) -> StoreError:
-        return UnusableError(f"{self.path} is damaged ({detail}). Restore a copy, or make a new index with cirec init.")
+    def parsed(self, text: str) -> Any:
+        """A value that is stored as JSON."""
+        try:
+            return json.loads(text)
+        except (ValueError, TypeError) as error:
+            raise self.damaged("stored JSON cannot be read") from error
+
+    def problems(self, pragma: str = "integrity_check") -> Iterator[str]:
+        """What SQLite's own checks find."""
+        yield from (text for (text,) in self.all(f"PRAGMA {pragma}(5)") if text != "ok")
+        yield from (f"{row[0]} refers to a row missing from {row[2]}" for row in self.all("PRAGMA foreign_key_check"))
+
+    def has_all_tables(self) -> bool:
+        with self._lock:
+            return schema.layout_of(self._connection).items() >= schema.latest_layout().items()
+
+    def damaged(self, detail: object, table: str = "") -> StoreError:
+        mend = "Restore a copy, or make a new index with cirec init"
+        if table in _REBUILT_BY_TRAINING:
+            mend = "Rebuild the method's signatures with cirec train, which keeps all labels"
+        return UnusableError(f"{self.path} is damaged ({detail}). {mend}.")
 
     def _busy(self) -> StoreError:
         return NotWritableError(f"Another command is writing to {self.path}. Try again when it has finished.")
@@ -235,10 +259,10 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.Error as error:
+        except _FAILURES as error:
             raise self._explain(error) from error
 
-    def _explain(self, error: sqlite3.Error) -> StoreError:
+    def _explain(self, error: Exception) -> StoreError:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             return NotWritableError(
@@ -251,14 +275,14 @@ class Database:
             return self._read_only()
         if code == sqlite3.SQLITE_NOTADB:
             return _foreign(self.path)
-        if code == sqlite3.SQLITE_CORRUPT or "decode to UTF-8" in str(error) or self._lacks_tables(code):
+        if code == sqlite3.SQLITE_CORRUPT or "utf-8" in str(error).lower() or self._lacks_tables(code):
             return self.damaged(error)
         return StoreError(f"Cannot use {self.path}: {error}.")
 
     def _lacks_tables(self, code: int) -> bool:
         """SQLite has one code for a missing table or column, which is damage, and for much else that is not."""
-        with contextlib.suppress(sqlite3.Error):
-            return code == sqlite3.SQLITE_ERROR and schema.layout_of(self._connection) != schema.latest_layout()
+        with contextlib.suppress(*_FAILURES):
+            return code == sqlite3.SQLITE_ERROR and not self.has_all_tables()
         return False
 
 

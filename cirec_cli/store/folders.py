@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import NamedTuple
 
-from cirec_cli.files import canonical, is_within, stamp
+from cirec_cli.files import canonical, folders_above, is_within, stamp
 from cirec_cli.store.database import Database
 
 
@@ -56,7 +56,7 @@ class Folders:
                     before = os.fsdecode(path)
                     now = self._locate(number, before, os.fsdecode(relative))
                     rule = labels and _moved_along(os.fsdecode(labels), before, now)
-                    known.remember(Root(number, now, order, rule, tuple(json.loads(exclude)), bool(is_label)))
+                    known.remember(Root(number, now, order, rule, tuple(self._db.parsed(exclude)), bool(is_label)))
                 self._cache = known
         return self._cache
 
@@ -87,11 +87,7 @@ class Folders:
     def roots_around(self, folder: str) -> Iterator[Root]:
         """The roots at or above a folder, nearest first."""
         known = self._known
-        while True:
-            yield from (known.roots[number] for number in known.roots_at.get(folder, ()))
-            folder, name = os.path.split(folder)
-            if not name:
-                return
+        return (known.roots[n] for each in (folder, *folders_above(folder)) for n in known.roots_at.get(each, ()))
 
     def settle(self) -> None:
         """Record where the roots are now, so that they are found after the next move as well."""
@@ -124,7 +120,7 @@ class Folders:
     def watch(self, root: Root) -> None:
         """Have `sync` look through the folder at this root's path, with its options."""
         number = self._root_at(root.path).id
-        self._save(root._replace(id=number, order=1 + max(other.order or 0 for other in self.roots())))
+        self._save(root._replace(id=number, order=self._db.value("SELECT coalesce(max(turn), 0) + 1 FROM roots")))
 
     def unwatch(self, folder: str) -> None:
         """Stop `sync` looking through the roots at or beneath this folder."""
@@ -176,11 +172,10 @@ class Folders:
 
     def _paths(self, where: str, *values: object) -> dict[int, str]:
         with self._db.reading():
-            roots = self._known.roots
-            return {
-                number: os.path.normpath(os.path.join(roots[root].path, os.fsdecode(below)))
-                for number, root, below, *_ in self._db.rows("folders", where, *values)
-            }
+            roots, rows = self._known.roots, list(self._db.rows("folders", where, *values))
+        if any(row[1] not in roots for row in rows):
+            raise self._db.damaged("an added folder is missing")
+        return {n: os.path.normpath(os.path.join(roots[root].path, os.fsdecode(below))) for n, root, below, *_ in rows}
 
     def within(self, top: str | None) -> list[int]:
         """The folders at or beneath `top`, or all of them."""

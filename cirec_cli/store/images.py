@@ -71,7 +71,8 @@ class Images:
         return int(self._db.value("SELECT count(*) FROM images WHERE away"))
 
     def count_distinct(self) -> int:
-        return int(self._db.value("SELECT count(DISTINCT digest) FROM images"))
+        """The different contents among the images that are not away."""
+        return int(self._db.value("SELECT count(DISTINCT digest) FROM images WHERE NOT away"))
 
     def ids(self, folders: Iterable[int] | None = None) -> Array:
         """Of all images, or of those in these folders; rising."""

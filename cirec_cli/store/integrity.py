@@ -40,8 +40,10 @@ def check(store: Store) -> list[Finding]:
 
 
 def _database(store: Store) -> Iterator[str]:
-    yield from (text for (text,) in store.db.all("PRAGMA integrity_check(5)") if text != "ok")
-    yield from (f"{row[0]} refers to a row missing from {row[2]}" for row in store.db.all("PRAGMA foreign_key_check"))
+    yield from store.db.problems()
+    if not store.db.has_all_tables():
+        yield "a table or a column is missing"
+    store.folders.within(None)  # reads every path
 
 
 def _models(store: Store) -> Iterator[str]:

@@ -64,7 +64,10 @@ class Labels:
         self._db.run("DELETE FROM labels WHERE image = ? AND source = 'folder'", image)
 
     def counts(self) -> dict[str, int]:
-        return dict(self._db.all("SELECT label, count(*) FROM labels WHERE NOT difficult GROUP BY label"))
+        counts = dict(self._db.all("SELECT label, count(*) FROM labels WHERE NOT difficult GROUP BY label"))
+        if not all(isinstance(label, str) for label in counts):
+            raise self._db.damaged("a label is not text")
+        return counts
 
     def images_with(self, labels: Sequence[str] | None = None) -> Array:
         """The ids of the images that have one of these labels, or any at all; rising."""

@@ -50,10 +50,7 @@ class Models:
         rows = self._db.all(
             f"SELECT id, name, settings, versions, seed, sample, learned_from FROM models WHERE {where}", *values
         )
-        try:
-            return [ModelRecord._make([*row[:2], *map(json.loads, row[2:4]), *row[4:]]) for row in rows]
-        except ValueError as error:
-            raise self._db.damaged("a method's settings cannot be read") from error
+        return [ModelRecord._make([*row[:2], *map(self._db.parsed, row[2:4]), *row[4:]]) for row in rows]
 
     def all(self) -> list[ModelRecord]:
         return self._select("active ORDER BY name")
@@ -111,6 +108,14 @@ class Models:
                 misfits,
                 baseline,
                 model,
+            )
+
+    def forget_expected_images(self, last_id: int) -> None:
+        """States count on the ids of files that are about to be added. A stopped command leaves some unused."""
+        with self._db.transaction():
+            self._db.run(
+                "UPDATE model_states SET learned_to = min(learned_to, ?1), checked_to = ?1 WHERE checked_to > ?1",
+                last_id,
             )
 
     def failures(self, model: int) -> set[bytes]:

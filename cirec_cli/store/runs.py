@@ -24,7 +24,4 @@ class Runs:
     def get(self, number: int) -> dict[str, Any]:
         """What was saved, with its `run` number and `created` time."""
         ((_, created, text),) = self._db.rows("runs", "id = ?", number)
-        try:
-            return {**json.loads(text), "run": number, "created": created}
-        except ValueError as error:
-            raise self._db.damaged(f"run {number} cannot be read") from error
+        return {**self._db.parsed(text), "run": number, "created": created}

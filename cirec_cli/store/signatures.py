@@ -29,7 +29,7 @@ class Signatures:
         self._db = db
 
     def count(self, model: int) -> int:
-        return int(self._db.value("SELECT total(signatures) FROM model_states WHERE model = ?", model))
+        return sum(row[2] for row in self._db.rows("model_states", "model = ?", model))
 
     def size(self, model: int) -> int | None:
         """The bytes in one signature."""
@@ -54,7 +54,7 @@ class Signatures:
                 gallery.ids[done : done + len(ids)], gallery.vectors[done : done + len(ids)] = ids, vectors
                 done += len(ids)
         if done < total:
-            raise self._db.damaged("a block of signatures is missing")
+            raise self._db.damaged("a block of signatures is missing", "signatures")
         return gallery
 
     def get(self, model: int, ids: Iterable[int]) -> dict[int, Array]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cirec_cli.plugin import Array
 from cirec_plugins.networks.graph import Graph
 
 _MEAN, _DEVIATION = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)[:, None, :, None, None]
@@ -21,9 +22,9 @@ def build(source: Path, target: Path) -> None:
 def _backbone(graph: Graph, path: Path) -> None:
     """From pixels to the feature maps at a sixteenth and a thirty-second of their resolution."""
 
-    def convolution(x: str, name: str, norm: str, stride: int = 1) -> str:
+    def convolution(x: str, name: str, norm: str, stride: int = 1, input_scale: Array | float = 1) -> str:
         """With the batch normalisation that follows it folded into its weights."""
-        kernels = graph.weight(f"{name}.weight")
+        kernels = graph.weight(f"{name}.weight") / input_scale
         scale = graph.weight(f"{norm}.weight") / np.sqrt(graph.weight(f"{norm}.running_var") + _EPSILON)
         bias = graph.weight(f"{norm}.bias") - scale * graph.weight(f"{norm}.running_mean")
         shape = {"strides": [stride] * 2, "pads": [kernels.shape[2] // 2] * 4}
@@ -38,8 +39,7 @@ def _backbone(graph: Graph, path: Path) -> None:
         gate = graph("Conv", gate, *(graph.weight(f"{name}.conv_expand.{part}") for part in ("weight", "bias")))
         return graph("Mul", x, graph("HardSigmoid", gate, alpha=1 / 6, beta=0.5))
 
-    x = graph("Mul", graph("Sub", "input", _MEAN), 1 / _DEVIATION)
-    x = graph("HardSwish", convolution(x, "conv_stem", "bn1", 2))
+    x = graph("HardSwish", convolution(graph("Sub", "input", _MEAN), "conv_stem", "bn1", 2, _DEVIATION))
     inner = graph("Relu", convolution(x, "blocks.0.0.conv_dw", "blocks.0.0.bn1"))
     x, stages = graph("Add", x, convolution(inner, "blocks.0.0.conv_pw", "blocks.0.0.bn2")), {}
     for stage in range(1, len(_STRIDES)):
@@ -61,7 +61,7 @@ def _backbone(graph: Graph, path: Path) -> None:
     means, scales = (np.array([graph.weight(f"{norm}.{part}") for norm in norms]) for part in ("bias", "weight"))
     middle = graph("Sub", stages[_STRIDE_16_STAGE], means.sum(axis=0)[:, None, None])
     middle = graph("Div", middle, np.linalg.norm(scales, axis=0)[:, None, None])
-    graph.save(path, [1, 3, None, None], np.float32, {"stride-16": middle, "stride-32": last})
+    graph.save(path, [None, 3, None, None], np.float32, {"stride-16": middle, "stride-32": last})
 
 
 def _head(graph: Graph, path: Path) -> None:

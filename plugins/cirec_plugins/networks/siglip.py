@@ -71,8 +71,8 @@ def _tokens(tokenizer: Any, text: str) -> Array:
     *words, end = tokenizer.encode(text).ids
     if not words:
         raise PluginError(f"{text!r} has no words, only punctuation.")
-    if tokenizer.token_to_id("<unk>") in words:
-        raise PluginError(f"{text!r} has letters that SigLIP does not know. It understands English best.")
+    if not any(letter.isalnum() and letter.isascii() for letter in text):  # other scripts would give results by chance
+        raise PluginError(f"{text!r} has letters that SigLIP does not know. It was trained on English.")
     if len(words) >= _TOKENS:
         raise PluginError(f"The text is too long: it has {len(words)} words or parts of one, and {_TOKENS - 1} fit.")
     return np.array([words + [end] * (_TOKENS - len(words))], np.int64)

@@ -27,6 +27,9 @@ CREATE TABLE model_states (
 -- Format 1 does not say which images a model had met, so it is taken to be the earliest ones.
 INSERT INTO model_states (model, signatures, learned_to, checked_to)
 SELECT id, (SELECT total(count) FROM signatures WHERE model = models.id), learned_from, learned_from FROM models;
+-- Under the default method of format 1 every image had a signature, so any that is missing stays known as damage.
+UPDATE model_states SET signatures = (SELECT count(*) FROM images)
+WHERE model = (SELECT id FROM models WHERE active AND name = (SELECT value FROM settings WHERE key = 'method'));
 
 -- Contents that a model failed to sign although their file is there. A search does not try them again.
 CREATE TABLE failures (
