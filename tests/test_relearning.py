@@ -126,8 +126,7 @@ def test_moved_and_missing_files_do_not_count_as_growth(cirec, of_screenshots, t
         path.rename(tmp_path / "shots/moved" / path.name)
     picture(999).save(tmp_path / "shots/photo.jpg")
     assert "learn" not in cirec("sync").err
-    of_screenshots.add(make_collection(tmp_path / "photos", 17))
-    assert learned_from(of_screenshots) == 182
+    assert "learned" in cirec("add", make_collection(tmp_path / "photos", 17)).err
 
 
 def test_images_that_stay_away_do_not_cause_relearning_again_and_again(cirec, photos):

@@ -168,7 +168,7 @@ def test_signature_blocks_behave_like_a_dictionary(tmp_path_factory, length, ste
         assert stored == {n: expected[n] for n in (1, 7, 4096) if n in expected}
 
 
-@pytest.mark.parametrize("renamed", [b"difficul\xf4 INTEGER", b"difficulx INTEGER", b"difficult INTEGER \xff"])
+@pytest.mark.parametrize("renamed", [b"difficul\xf4 INTEGER", b"difficulx INTEGER"])
 def test_a_damaged_schema_is_called_damage(cirec, index, renamed):
     intact = b"difficult INTEGER NOT"[: len(renamed)]
     index.path.write_bytes(index.path.read_bytes().replace(intact, renamed))

@@ -80,7 +80,8 @@ class MobileNet(NetworkDescriptor):
         if self.pooling == "mean":
             return means
         logarithms: Array = np.log(regions.pool(cells**2, image) - means**2 + _LEAST_VARIANCE)
-        return logarithms - logarithms.mean(axis=1, keepdims=True)
+        logarithms -= logarithms.mean(axis=1, keepdims=True)
+        return logarithms
 
 
 class _Same(tuple[Pixels, ...]):
