@@ -152,6 +152,8 @@ def test_method_keys_match_the_schema_and_the_docs():
 def test_every_plugin_and_parameter_is_documented(entry):
     if entry.name == "dinov2":
         text = PAGES["deep.md"]
+    elif entry.name in ("mobilenet", "siglip", "onnx"):
+        text = row_for(entry.name, sections("networks.md")["Descriptors"])
     elif entry.kind == "distortion":
         text = row_for(entry.name, sections("experiments.md")["Distortions"])
     else:

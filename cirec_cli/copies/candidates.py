@@ -21,7 +21,7 @@ _SPANS = [(0.0, 1.0), (0.0, 0.9), (0.05, 0.9), (0.1, 0.9), (0.0, 0.8), (0.1, 0.8
 
 
 class Candidate(NamedTuple):
-    """Image `part`, in orientation `turn`, looks like the window (left, top, width, height) of image `whole`."""
+    """Image `part`, in this orientation, looks like the window (left, top, width, height) of image `whole`."""
 
     whole: int
     part: int
