@@ -5,6 +5,7 @@ import struct
 import zlib
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pillow_heif
 import pytest
@@ -12,7 +13,7 @@ import tifffile
 from helpers import picture
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageCms, ImageDraw, ImageOps
+from PIL import Image, ImageCms, ImageDraw, ImageOps, PngImagePlugin
 
 from cirec_cli import ImageError, Index
 from cirec_cli.images.loader import WORKING_AREA, load
@@ -126,11 +127,13 @@ def test_deep_samples_are_scaled(dtype, white, name):
         (lambda rgb: np.where(rgb == 255, 40, rgb / 255), {}),
         (lambda rgb: np.rot90(np.float32(rgb)), {"extratags": [(274, "H", 1, 6)]}),
         (lambda rgb: np.moveaxis(rgb * np.uint16(257), 2, 0), {"planarconfig": "separate"}),
+        (lambda rgb: np.moveaxis(np.float32(rgb / 255), 2, 0), {"planarconfig": "separate"}),
+        (lambda rgb: rgb, {"bigtiff": True, "byteorder": ">", "compression": "lzw"}),
         (lambda rgb: rgb[..., 1] * np.uint32(16843009), {"photometric": "minisblack", "bigtiff": True}),
         (lambda rgb: ~(rgb[..., 1] * np.uint16(257)), {"photometric": "miniswhite"}),
         (lambda rgb: np.rot90(rgb[..., 1]), {"photometric": "minisblack", "extratags": [(274, "H", 1, 6)]}),
     ],
-    ids=["float", "highlights", "turned", "planes", "32 bits", "white is zero", "turned grey"],
+    ids=["float", "highlights", "turned", "planes", "float planes", "BigTIFF", "32 bits", "negative", "turned grey"],
 )
 def test_deep_tiffs_of_every_layout(change, options):
     rgb = np.array(PHOTO).clip(max=254)
@@ -140,13 +143,11 @@ def test_deep_tiffs_of_every_layout(change, options):
     assert differ(load("a.tif", None).pixels, expected) < 4
 
 
-def test_a_tiff_that_no_library_reads_rightly_is_refused_quietly(capfd):
-    planes = np.moveaxis(np.float32(PHOTO) / 255, 2, 0)
-    tifffile.imwrite("planes.tif", planes, photometric="rgb", planarconfig="separate")
-    tifffile.imwrite("whole.tif", planes[0])
+def test_a_truncated_tiff_is_refused_quietly(capfd):
+    tifffile.imwrite("whole.tif", np.float32(PHOTO)[..., 0] / 255)
     for length in (6, 5000):
         Path(f"{length}.tif").write_bytes(Path("whole.tif").read_bytes()[:length])
-    for name in ("planes.tif", "6.tif", "5000.tif"):
+    for name in ("6.tif", "5000.tif"):
         with pytest.raises(ImageError, match="damaged, or in a variant"):
             load(name)
     assert not capfd.readouterr().err
@@ -207,6 +208,115 @@ def test_a_200_megapixel_photo_loads():
     Image.new("L", (16320, 12240), 99).save("phone.jpg")
     picture = load("phone.jpg")
     assert picture[1:] == (16320, 12240) and (picture.pixels == 99).all()
+
+
+def encoded(kind, image=PHOTO, **options):
+    image.save(file := io.BytesIO(), kind, **options)
+    return file.getvalue()
+
+
+def png_with_large_xmp():
+    text = PngImagePlugin.PngInfo()
+    text.add_itxt("XML:com.adobe.xmp", "<rdf:li>xmp.did:0123</rdf:li>" * 50_000, zip=True)
+    return encoded("PNG", pnginfo=text)
+
+
+def spliced(file, start, part):
+    return file[:start] + part + file[start + len(part) :]
+
+
+ODD_FILES = {
+    "no-end-marker.jpg": lambda: encoded("JPEG")[:-2],
+    "progressive-without-end.jpg": lambda: encoded("JPEG", progressive=True)[:-30],
+    "trailer.jpg": lambda: encoded("JPEG")[:-2] + np.random.default_rng(0).bytes(20_000),
+    "bytes-lost.jpg": lambda: encoded("JPEG")[:-30],
+    "stray-marker.jpg": lambda: spliced(encoded("JPEG"), -60, b"\xff\x9a"),
+    "bytes-lost.png": lambda: encoded("PNG")[:-30],
+    "large-xmp.png": png_with_large_xmp,
+    "damaged-profile.png": lambda: spliced(encoded("PNG", icc_profile=bytes(range(200))), 70, b"damage"),
+    "reserved-bytes.bmp": lambda: spliced(encoded("BMP"), 6, b"\1\2\3\4"),
+    "bmp-without-extension": lambda: encoded("BMP"),
+    "a.jp2": lambda: encoded("JPEG2000"),
+    "a.tga": lambda: encoded("TGA"),
+    "a.jxl": lambda: imagecodecs.jpegxl_encode(np.asarray(PHOTO), effort=1),
+    "a.psd": lambda: (
+        struct.pack(">4sH6xHIIHH14x", b"8BPS", 1, 3, 200, 300, 8, 3) + np.moveaxis(np.asarray(PHOTO), 2, 0).tobytes()
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ODD_FILES)
+def test_what_viewers_show_is_read(name):
+    Path(name).write_bytes(ODD_FILES[name]())
+    assert differ(load(name, None).pixels, PHOTO) < 4
+    assert load(name, 5000)[1:] == PHOTO.size
+
+
+@pytest.mark.parametrize(("kind", "mode"), [("JPEG", "RGB"), ("JPEG", "L"), ("JPEG", "CMYK"), ("PNG", "RGB")])
+def test_a_file_that_is_mostly_missing_is_refused(kind, mode):
+    whole = encoded(kind, PHOTO.convert(mode))
+    Path("cut").write_bytes(whole[: len(whole) // 3])
+    with pytest.raises(ImageError, match="much of the image is missing"):
+        load("cut")
+
+
+def test_images_that_cannot_be_read_are_listed_and_previews_are_not_indexed():
+    library = Path("photos/Photos Library.photoslibrary")
+    for path in (library / "originals/A/shot.jpg", library / "resources/derivatives/preview.jpg"):
+        path.parent.mkdir(parents=True)
+        PHOTO.save(path)
+    Path("photos/logo.svg").write_text("<svg/>")
+    Path("photos/notes").write_text("BMW, and other words that start like a bitmap")
+    PHOTO.save("photos/old.pcx")
+    with Index.create("db.sqlite", "color-correlogram") as index:
+        assert sorted(Path(error.path).name for error in index.add("photos").skipped) == ["logo.svg", "old.pcx"]
+        assert [entry.path.name for entry in index.images()] == ["shot.jpg"]
+
+
+def test_white_artwork_does_not_vanish():
+    ImageDraw.Draw(logo := Image.new("RGBA", (300, 100))).text((10, 10), "Alpha", "white", font_size=60)
+    assert np.array_equal(load(logo, None).pixels[..., 0] > 191, np.asarray(logo.getchannel("A")) > 127)
+
+
+def pq(light):
+    power = (light * 203 / 10_000) ** 0.1593017578125
+    return ((0.8359375 + 18.8515625 * power) / (1 + 18.6875 * power)) ** 78.84375
+
+
+def hlg(light):
+    shown = light * 0.203
+    scene = shown * (shown @ [0.2627, 0.678, 0.0593])[..., None] ** (-0.2 / 1.2)
+    return np.where(scene <= 1 / 12, np.sqrt(3 * scene), 0.17883 * np.log(abs(12 * scene - 0.28467)) + 0.55991)
+
+
+TO_P3 = [[0.8225, 0.1775, 0], [0.0332, 0.9668, 0], [0.0171, 0.0724, 0.9105]]
+TO_BT2020 = [[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.088, 0.8956]]
+
+
+@pytest.mark.parametrize(
+    ("matrix", "primaries", "curve", "transfer"),
+    [
+        (TO_P3, 12, lambda light: 1.055 * light ** (1 / 2.4) - 0.055, 13),
+        (TO_BT2020, 9, pq, 16),
+        (TO_BT2020, 9, hlg, 18),
+    ],
+)
+def test_heif_colours_stated_by_nclx(matrix, primaries, curve, transfer):
+    light = ((np.asarray(PHOTO) / 255 + 0.055) / 1.055) ** 2.4 @ np.transpose(matrix)
+    heif = pillow_heif.from_bytes("RGB;16", PHOTO.size, (curve(light) * 65535).astype("<u2").tobytes())
+    codes = {"color_primaries": primaries, "transfer_characteristics": transfer, "matrix_coefficients": 6}
+    heif.save("a.heic", quality=90, save_nclx_profile=True, full_range_flag=1, **codes)
+    assert differ(load("a.heic", None).pixels, PHOTO) < 2.5 < differ(Image.open("a.heic"), PHOTO)
+
+
+def test_monochrome_raw():
+    tags = [(50706, "B", 4, b"\1\4\0\0"), (271, "s", 0, "Maker"), (272, "s", 0, "Monochrome")]
+    ramp = np.tile(np.arange(300, dtype="<u2") * 200, (200, 1))
+    tifffile.imwrite(file := io.BytesIO(), ramp, photometric="minisblack", extratags=tags, metadata=None)
+    grey, linear_raw = (struct.pack("<HHIH", 262, 3, 1, value) for value in (1, 34892))
+    Path("mono.dng").write_bytes(file.getvalue().replace(grey, linear_raw))
+    picture = load("mono.dng", None)
+    assert picture[1:] == (300, 200) and picture.pixels[100, 10, 0] < 100 < picture.pixels[100, 290, 0]
 
 
 def test_camera_raw():

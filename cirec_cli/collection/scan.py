@@ -197,8 +197,8 @@ class _Scanner:
             path = os.path.join(folder, name)
             if is_open_index(path):
                 survey.skipped.append(ImageError(path, "it is an index that is in use"))
-            elif name not in known and formats.lacks_decoder(path):
-                survey.skipped.append(ImageError(path, formats.NEEDS_RAW_EXTRA))
+            elif name not in known and (why := formats.missing_decoder(path)):
+                survey.skipped.append(ImageError(path, why))
             elif path not in self._waiting:
                 file = File(Source(path, b"", *waiting[name]), given[name], path in survey.named)
                 (survey.replacing if name in known and not known[name][2] else survey.arriving).append(file)

@@ -18,6 +18,8 @@ _SYSTEM_FOLDERS = frozenset(
     {"$recycle.bin", "recycler", "system volume information", "lost+found", "__macosx", "@eadir", "#recycle"}
     | {"#snapshot", "@recycle"}
 )
+_PHOTOS_LIBRARIES = (".photoslibrary", ".photolibrary", ".aplibrary")  # of Apple's Photos, iPhoto and Aperture
+_LIBRARY_ORIGINALS = ("originals", "masters")  # a library's other folders hold its previews
 
 
 @dataclass
@@ -104,6 +106,11 @@ def walk(top: str, exclusions: Exclusions, seen: set[object]) -> Iterator[Listin
         yield listing
 
 
+def is_in_photos_library(path: str) -> bool:
+    """Such a library breaks if another program deletes one of its files."""
+    return any(folder.lower().endswith(_PHOTOS_LIBRARIES) for folder in folders_above(path))
+
+
 def count_images(top: str, exclusions: Exclusions) -> int:
     """The files beneath a folder that are named like images."""
     return sum(formats.has_image_name(name) for listing in walk(top, exclusions, set()) for name in listing.files)
@@ -112,10 +119,13 @@ def count_images(top: str, exclusions: Exclusions) -> int:
 def _fill(listing: Listing, exclusions: Exclusions) -> Iterator[os.DirEntry[str]]:
     """Put the folder's files in `listing`, and yield its sub-folders."""
     is_excluded = exclusions.test_for(listing.folder)
+    is_library = listing.folder.lower().endswith(_PHOTOS_LIBRARIES)
     with os.scandir(listing.folder) as entries:
         for entry in entries:
             name = entry.name
             if name[0] == "." or (is_excluded and is_excluded(entry)):
+                continue
+            if is_library and name.lower() not in _LIBRARY_ORIGINALS:
                 continue
             try:
                 status = entry.stat()

@@ -4,9 +4,11 @@ import io
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 from PIL import Image
 
+from cirec_cli.images.nclx import Nclx
 from cirec_cli.plugin.regions import Array
 
 if TYPE_CHECKING:
@@ -14,6 +16,10 @@ if TYPE_CHECKING:
 
 # Deep samples rarely state their range: 12-bit data comes in 16-bit files, and floats end at 1 or at 255.
 _WHITES = (1, 15, 255, 1023, 4095, 65535)
+_WHITE, _GREY = 255, 128  # what transparency is laid over
+_GLANCE_SIDE, _EDGE_CONTRAST = 256, 24
+
+Profile = bytes | Nclx
 
 
 def to_8_bits(samples: Array) -> Array:
@@ -33,34 +39,58 @@ def to_8_bits(samples: Array) -> Array:
     return np.rint(values, out=values).clip(0, 255, out=values).astype(np.uint8)
 
 
-def opaque(image: Image.Image) -> Image.Image:
-    """The image in mode L, RGB or CMYK, with any transparency laid over white."""
+def opaque(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
+    """The image in mode L, RGB or CMYK with any transparency laid over a backdrop, and its alpha if it has any."""
     if image.mode.startswith(("I", "F")):
         samples = np.asarray(image)
-        grey = to_8_bits(samples)
-        if "transparency" in image.info:
-            grey = np.where(samples == image.info["transparency"], np.uint8(255), grey)
-        return Image.fromarray(grey)
+        grey = Image.fromarray(to_8_bits(samples))
+        if "transparency" not in image.info:
+            return grey, None
+        grey.putalpha(Image.fromarray(samples != image.info["transparency"]))
+        image = grey
     mode = "L" if image.mode in ("1", "L", "LA", "La") else "CMYK" if image.mode == "CMYK" else "RGB"
     if not image.has_transparency_data:
-        return _converted(image, mode)
+        return _converted(image, mode), None
     layer = _converted(image, mode + "A")
-    background = Image.new(mode, image.size, "white")
+    alpha = layer.getchannel("A")
+    if alpha.getextrema() == (255, 255):
+        return layer.convert(mode), None
+    background = Image.new(mode, image.size, (_backdrop(layer),) * len(mode))
     background.paste(layer, mask=layer)
-    return background
+    return background, alpha
+
+
+def _backdrop(layer: Image.Image) -> int:
+    """White, as in viewers, unless that would hide a third of the image's edges, as it does those of white artwork."""
+    glance = np.asarray(layer.reduce(max(1, max(layer.size) // _GLANCE_SIDE)).convert("LA"), np.float32)
+    grey, alpha = glance[..., 0], glance[..., 1] / 255
+    over_white, over_grey = (
+        cv2.morphologyEx(level + (grey - level) * alpha, cv2.MORPH_GRADIENT, np.ones((3, 3))) > _EDGE_CONTRAST
+        for level in (_WHITE, _GREY)
+    )
+    return _GREY if np.count_nonzero(over_grey & ~over_white) > np.count_nonzero(over_white) / 2 else _WHITE
 
 
 def _converted(image: Image.Image, mode: str) -> Image.Image:
     return image if image.mode == mode else image.convert(mode)  # converting to the same mode would copy
 
 
-def to_srgb(samples: Array, mode: str, profile: bytes | None) -> Array:
+def profile_of(image: Image.Image, mode: str) -> Profile | None:
+    """What the file says of its colours in this mode; None if that is nothing, or sRGB."""
+    profile, codes = image.info.get("icc_profile"), image.info.get("nclx_profile")
+    if profile and isinstance(profile, bytes):
+        return profile if _transform(profile, mode) else None
+    nclx = Nclx(codes["color_primaries"], codes["transfer_characteristics"]) if codes else None
+    return None if nclx is None or nclx.is_srgb() else nclx
+
+
+def to_srgb(samples: Array, mode: str, profile: Profile | None) -> Array:
     """RGB from the samples of an L, RGB or CMYK image."""
     transform = _transform(profile, mode) if isinstance(profile, bytes) else None
-    if mode == "RGB" and transform is None:
-        return samples
-    image = Image.frombytes(mode, (samples.shape[1], samples.shape[0]), samples.tobytes())
-    return np.asarray(transform.apply(image) if transform else image.convert("RGB"))
+    if mode != "RGB" or transform:
+        image = Image.frombytes(mode, (samples.shape[1], samples.shape[0]), samples.tobytes())
+        samples = np.asarray(transform.apply(image) if transform else image.convert("RGB"))
+    return profile.to_srgb(samples) if isinstance(profile, Nclx) else samples
 
 
 @lru_cache(maxsize=16)

@@ -3,28 +3,26 @@
 import math
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from functools import cache
-from typing import BinaryIO, NamedTuple
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from PIL import Image, UnidentifiedImageError
+from PIL.ExifTags import Base as Tag
 
 from cirec_cli import threads
 from cirec_cli.errors import ImageError, summary
 from cirec_cli.files import open_regular
-from cirec_cli.images import colour, formats
+from cirec_cli.images import colour, decoders, limits
+from cirec_cli.images.decoders import Frame, Size
 from cirec_cli.plugin.regions import Array, Pixels, frozen
 
 ImageLike = str | os.PathLike[str] | Image.Image | Array
 
 WORKING_AREA = 384 * 256
-MAX_PIXELS = 600_000_000
-_TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
-_LARGE_PIXELS = 64_000_000  # a decode takes up to 8 bytes a pixel, so larger ones run one at a time
 _MAX_ASPECT = 24  # longer strips are squeezed, so that the short side at the working scale is 64 or more
-_ORIENTATION_TAG = 0x0112
 # For each EXIF orientation: whether to transpose, and then the steps down and across.
 _UPRIGHT = {
     2: (0, 1, -1),
@@ -45,22 +43,59 @@ class Picture(NamedTuple):
     height: int
 
 
+class View(NamedTuple):
+    """A picture, with what its pixels do not tell.
+
+    `alpha` has the size of the pixels, and is None for an opaque image. `profile` is that of colours other than sRGB.
+    `has_more` says that other frames or pages follow, and `camera` that the metadata names one.
+    `jpeg_step` is the mean step of a JPEG's quantisation of luma, and 0 for other formats.
+    """
+
+    picture: Picture
+    alpha: Array | None
+    profile: colour.Profile | None
+    has_more: bool
+    is_damaged: bool
+    camera: bool
+    jpeg_step: float
+
+
 def load(image: ImageLike, area: int | None = WORKING_AREA) -> Picture:
     """Read an image, scaled to about `area` pixels in its own shape, or at its own size if `area` is None."""
-    name = os.path.expanduser(image) if isinstance(image, str | os.PathLike) else "the image"
+    return view(image, area).picture
+
+
+def view(image: ImageLike, area: int | None = WORKING_AREA, *, in_srgb: bool = True) -> View:
+    """As `load`. Without `in_srgb`, the colour profile is not applied."""
+    if not isinstance(image, str | os.PathLike):
+        with _decoding("the image"):
+            given = image if isinstance(image, Image.Image) else _from_array(image)
+            given.load()  # first, since Pillow applies a TIFF's orientation as it loads
+            return _displayed(Frame(given, given.size), area, in_srgb)
+    path = os.path.expanduser(image)
+    with _decoding(path), open_regular(path) as file, ExitStack() as locks:  # held until the decoder's memory is freed
+        return _displayed(decoders.first_frame(file, partial(_reduction, area), locks), area, in_srgb)
+
+
+def every_frame(path: str, area: int) -> Iterator[View]:
+    """Each frame of an animation, or page of a document, at up to about `area` pixels."""
+    with _decoding(path), open_regular(path) as file:
+        for frame in decoders.every_frame(file):
+            yield _displayed(frame, area if math.prod(frame.size) > area else None, in_srgb=True)
+
+
+@contextmanager
+def _decoding(name: str) -> Iterator[None]:
     try:
-        with threads.shared("Pillow's pixel limit", _raised_pixel_limit), threads.ignoring_warnings():
-            if isinstance(image, str | os.PathLike):
-                with open_regular(name) as file, ExitStack() as locks:  # held until the decoder's memory is freed
-                    return _from_file(file, area, locks)
-            return _displayed(image if isinstance(image, Image.Image) else _from_array(image), area)
+        with limits.raised(), threads.ignoring_warnings():
+            yield
     except Exception as error:  # decoders raise nearly every kind
         raise ImageError(name, reason(error), isinstance(error, FileNotFoundError | PermissionError)) from error
 
 
 def reason(error: Exception) -> str:
     if isinstance(error, Image.DecompressionBombError):
-        return _TOO_LARGE
+        return limits.TOO_LARGE
     if isinstance(error, UnidentifiedImageError):
         return "damaged, or in a variant of its format that cannot be decoded"
     if isinstance(error, OSError | ValueError):
@@ -81,83 +116,8 @@ def resized(pixels: Array, size: tuple[int, int]) -> Array:
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
 
 
-@contextmanager
-def _raised_pixel_limit() -> Iterator[None]:
-    """Pillow's own limit is below a phone's 200 megapixels."""
-    limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
-    try:
-        yield
-    finally:
-        Image.MAX_IMAGE_PIXELS = limit
-
-
-def _from_file(file: BinaryIO, area: int | None, locks: ExitStack) -> Picture:
-    """Given a path, Pillow would map an uncompressed file into memory, and then get a rotated TIFF wrong."""
-    start = file.read(formats.HEADER_BYTES)
-    kind = formats.format_of(start)
-    if not start:
-        raise ValueError("the file is empty")
-    if formats.is_raw(file.name, kind):
-        return _from_raw(file, area, locks)
-    if kind is None:
-        raise ValueError("not an image in a format that CIREC reads")
-    if kind == "HEIF":
-        _register_heif()
-    if kind == "TIFF":
-        from cirec_cli.images import tiff
-
-        header = tiff.Header(file)
-        locks.enter_context(_memory_for(header.pixels))
-        return _displayed(header.image(), area)
-    with Image.open(file, formats=["AVIF", "HEIF"] if kind == "HEIF" else [kind]) as opened:
-        size, pixels = opened.size, opened.width * opened.height
-        if area and kind == "JPEG" and pixels >= 4 * area:
-            opened.draft(None, scaled_size(*size, area))
-            # A progressive JPEG holds all its coefficients, however small the output.
-            locks.enter_context(_memory_for(pixels, None if "progressive" in opened.info else math.prod(opened.size)))
-            return _displayed(opened, area, size)
-        locks.enter_context(_memory_for(pixels))
-        return _displayed(opened, area)
-
-
-def _memory_for(pixels: int, decoded: int | None = None) -> AbstractContextManager[object]:
-    """Refuses too large an image, and makes a large one wait for the others. `decoded` is its size if reduced."""
-    if pixels > MAX_PIXELS:
-        raise ValueError(_TOO_LARGE)
-    return _large_decode() if (decoded or pixels) > _LARGE_PIXELS else nullcontext()
-
-
-@contextmanager
-def _large_decode() -> Iterator[None]:
-    """glibc would keep Pillow's usual 16 MB blocks after they are freed. It returns those over 32 MB to the system."""
-    core = Image.core  # type: ignore[attr-defined]  # the allocator has no other interface
-    with threads.much_memory():
-        usual = core.get_block_size()
-        core.set_block_size(64 << 20)
-        try:
-            yield
-        finally:
-            core.set_block_size(usual)
-
-
-@cache
-def _register_heif() -> None:
-    import pillow_heif
-
-    pillow_heif.register_heif_opener()
-
-
-def _from_raw(file: BinaryIO, area: int | None, locks: ExitStack) -> Picture:
-    try:
-        import rawpy
-    except ImportError:
-        raise ValueError(formats.NEEDS_RAW_EXTRA) from None
-    file.seek(0)
-    with rawpy.imread(file) as raw:
-        locks.enter_context(_memory_for(raw.sizes.width * raw.sizes.height))
-        size = (raw.sizes.height, raw.sizes.width) if raw.sizes.flip & 4 else (raw.sizes.width, raw.sizes.height)
-        halve = area is not None and size[0] * size[1] >= 4 * area
-        return _displayed(Image.fromarray(raw.postprocess(half_size=halve, use_camera_wb=True)), area, size)
+def _reduction(area: int | None, size: Size) -> Size | None:
+    return scaled_size(*size, area) if area and math.prod(size) >= 4 * area else None
 
 
 def _from_array(array: Array) -> Image.Image:
@@ -168,26 +128,32 @@ def _from_array(array: Array) -> Image.Image:
     return Image.fromarray(colour.to_8_bits(array))
 
 
-def _displayed(image: Image.Image, area: int | None, full_size: tuple[int, int] | None = None) -> Picture:
-    image.load()  # first, since Pillow applies a TIFF's orientation as it loads
-    width, height = full_size or image.size
-    orientation = _UPRIGHT.get(_orientation(image))
-    profile = image.info.get("icc_profile")
-    image = colour.opaque(image)
-    size = scaled_size(width, height, area) if area else image.size
+def _displayed(frame: Frame, area: int | None, in_srgb: bool) -> View:
+    orientation, camera = _metadata(frame.image)
+    transpose, down, across = _UPRIGHT.get(orientation, (0, 1, 1))
+    image, alpha = colour.opaque(frame.image)
+    size = scaled_size(*frame.size, area) if area else image.size
+    profile = colour.profile_of(frame.image, image.mode)
+
+    def upright(samples: Array) -> Array:
+        return (samples.swapaxes(0, 1) if transpose else samples)[::down, ::across]
+
+    pixels = upright(colour.to_srgb(_scaled(image, size), image.mode, profile if in_srgb else None))
+    picture = Picture(frozen(pixels), *(frame.size[::-1] if transpose else frame.size))
+    steps = getattr(frame.image, "quantization", {}).get(0, [0])
+    mask = None if alpha is None else upright(_scaled(alpha, size))
+    return View(picture, mask, profile, frame.has_more, frame.is_damaged, camera, sum(steps) / len(steps))
+
+
+def _scaled(image: Image.Image, size: Size) -> Array:
     factors = max(1, image.width // size[0] // 2), max(1, image.height // size[1] // 2)
-    if max(factors) > 1:
-        image = image.reduce(factors)
-    pixels = colour.to_srgb(resized(np.asarray(image), size), image.mode, profile)
-    if orientation:
-        transpose, down, across = orientation
-        pixels = (pixels.swapaxes(0, 1) if transpose else pixels)[::down, ::across]
-        width, height = (height, width) if transpose else (width, height)
-    return Picture(frozen(pixels), width, height)
+    return resized(np.asarray(image.reduce(factors) if max(factors) > 1 else image), size)
 
 
-def _orientation(image: Image.Image) -> int:
+def _metadata(image: Image.Image) -> tuple[int, bool]:
+    """The EXIF orientation, and whether a camera is named."""
     try:
-        return int(image.getexif().get(_ORIENTATION_TAG, 1))
+        exif = image.getexif()
+        return int(exif.get(Tag.Orientation, 1)), Tag.Make in exif or Tag.Model in exif
     except Exception:  # viewers show a picture whose metadata is damaged
-        return 1
+        return 1, False

@@ -1,82 +1,40 @@
-"""Reading TIFF, including the variants with deep samples that Pillow by itself misreads or refuses."""
+"""The variants of TIFF that Pillow misreads or refuses, through tifffile."""
 
-import struct
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+import logging
+from contextlib import ExitStack
 from typing import BinaryIO
 
-import cv2
 import numpy as np
-from PIL import Image, TiffImagePlugin, UnidentifiedImageError
+import tifffile
+from PIL import Image, UnidentifiedImageError
 from PIL.ExifTags import Base as Tag
+from tifffile import PHOTOMETRIC
 
-from cirec_cli.images import colour
-from cirec_cli.plugin.regions import Array
-from cirec_cli.threads import shared
-
-_UNSIGNED, _FLOAT = 1, 3  # values of SampleFormat
-_WHITE_IS_ZERO, _SEPARATE_PLANES = 0, 2
-_choosing_reader = threading.Lock()
+from cirec_cli.images import colour, limits
 
 
-class Header:
-    """The tags of the first page."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        file.seek(0)
-        start = file.read(16)
-        try:
-            self._tags = TiffImagePlugin.ImageFileDirectory_v2(start if start[2:3] == b"+" else start[:8])
-            file.seek(self._tags.next)
-            self._tags.load(file)
-        except (struct.error, OverflowError) as error:
-            raise UnidentifiedImageError from error
-        self.pixels: int = self._tags.get(Tag.ImageWidth, 0) * self._tags.get(Tag.ImageLength, 0)
-        self._bits = self._tags.get(Tag.BitsPerSample, (1,))[0]
-        self._format = self._tags.get(Tag.SampleFormat, (_UNSIGNED,))[0]
-        self._is_grey = self._tags.get(Tag.SamplesPerPixel, 1) == 1
-
-    def image(self) -> Image.Image:
-        """The first page, from whichever reader gets its variant right."""
-        tags = self._tags
-        is_negative = tags.get(Tag.PhotometricInterpretation) == _WHITE_IS_ZERO
-        if not self._is_grey and tags.get(Tag.PlanarConfiguration) == _SEPARATE_PLANES:  # OpenCV misreads these
-            return self._through_pillow(libtiff=self._bits == 16)  # Pillow's own reader takes 16 bits for 8
-        if not (self._bits >= 32 or (self._bits == 16 and is_negative and self._format != _FLOAT)):
-            return self._through_pillow(libtiff=False)
-        samples = self._through_opencv()
-        shown = colour.to_8_bits(samples if samples.ndim == 2 else samples[..., [2, 1, 0, 3][: samples.shape[2]]])
-        image = Image.fromarray(255 - shown if is_negative else shown)
-        image.info["icc_profile"] = tags.get(Tag.InterColorProfile)
-        return image
-
-    def _through_opencv(self) -> Array:
-        self._file.seek(0)
-        try:
-            with shared("OpenCV's log", _silent_opencv):
-                samples = cv2.imdecode(np.fromfile(self._file, np.uint8), cv2.IMREAD_UNCHANGED)
-        except cv2.error as error:
-            raise UnidentifiedImageError from error
-        if samples is None:
+def unusual_page(file: BinaryIO, locks: ExitStack) -> Image.Image | None:
+    """The first page, unless Pillow reads it rightly. As in Pillow's images, `is_animated` says that more follow."""
+    file.seek(0)
+    with limits.setting(logging.getLogger("tifffile"), "disabled", True), tifffile.TiffFile(file) as tiff:
+        if not tiff.pages:
             raise UnidentifiedImageError
-        return samples
-
-    def _through_pillow(self, libtiff: bool) -> Image.Image:
-        """Pillow picks its reader by a global as it opens a file. Decoding comes later, outside the lock."""
-        with _choosing_reader:
-            before, TiffImagePlugin.READ_LIBTIFF = TiffImagePlugin.READ_LIBTIFF, libtiff
-            try:
-                return Image.open(self._file, formats=["TIFF"])
-            finally:
-                TiffImagePlugin.READ_LIBTIFF = before
-
-
-@contextmanager
-def _silent_opencv() -> Iterator[None]:
-    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    try:
-        yield
-    finally:
-        cv2.utils.logging.setLogLevel(level)
+        page = tiff.pages.first
+        is_negative, has_planes = page.photometric == PHOTOMETRIC.MINISWHITE, page.axes.startswith("S")
+        is_deep = page.bitspersample > 16 or (page.bitspersample == 16 and (is_negative or has_planes))
+        is_float = page.sampleformat == tifffile.SAMPLEFORMAT.IEEEFP
+        if not (is_deep or is_float or (tiff.is_bigtiff and tiff.byteorder == ">")):
+            return None
+        locks.enter_context(limits.memory_for(page.imagewidth * page.imagelength))
+        samples = page.asarray(maxworkers=1)
+        if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
+            samples = page.colormap.T[samples]
+        samples = colour.to_8_bits(np.moveaxis(samples, 0, -1) if has_planes else samples)
+        if page.photometric == PHOTOMETRIC.SEPARATED:
+            image = Image.frombytes("CMYK", samples.shape[1::-1], samples[..., :4].tobytes())
+        else:
+            image = Image.fromarray(255 - samples if is_negative else samples)
+        image.info["icc_profile"] = page.iccprofile
+        image.getexif()[Tag.Orientation] = page.tags.valueof(Tag.Orientation, 1)
+        vars(image)["is_animated"] = tiff.pages.is_multipage
+        return image
