@@ -239,12 +239,34 @@ class Index:
             explain=explain,
         )
 
-    def duplicates(self, *, exact: bool = False, jobs: int | None = None) -> "list[Duplicate]":
-        """The files that have copies, group by group, confirmed on their pixels. `exact` means the same bytes only."""
+    def duplicates(
+        self,
+        paths: Paths = (),
+        *,
+        exact: bool = False,
+        within: PathLike | None = None,
+        edits: bool = False,
+        keep: Paths = (),
+        jobs: int | None = None,
+    ) -> "list[Duplicate]":
+        """The files that have copies, group by group, confirmed on their pixels. `exact` means the same bytes only.
+
+        Only the files `within` a folder are compared, and only groups with a file at or beneath `paths` are returned.
+        `edits` also groups images that share pixels but were changed. No file in the folders `keep` is spare.
+        """
         from cirec_cli.copies.duplicates import duplicates
 
+        if exact and edits:
+            raise CirecError("Exact copies have no edits. Ask for one or the other.")
+        kept, pairs = existing(listed(keep)), None
+        if edits:
+            from cirec_cli.copies.matches import edit_pairs
+
+            pairs = edit_pairs
         with Workers(jobs) as workers:
-            return duplicates(self._store, workers, exact)
+            return duplicates(
+                self._store, workers, exact, paths=listed(paths), within=within, keep=kept, edit_pairs=pairs
+            )
 
     def classify(
         self,

@@ -1,13 +1,32 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+import cirec_cli
 from cirec_cli.commands import options, output
 from cirec_cli.reports import listings
 
+_QUICK_METHOD = (
+    "color-correlogram"  # copies are found from sketches, so any method will do, and this one learns nothing
+)
+
 
 def duplicates(
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="Only groups with a file at or beneath these.", readable=False)
+    ] = None,
+    folder: Annotated[
+        Path | None,
+        typer.Option(
+            "--in", metavar="FOLDER", help="Look in this folder with no set-up; with --db, that index's part of it."
+        ),
+    ] = None,
     exact: Annotated[bool, typer.Option("--exact", help="Only files with the same bytes.")] = False,
+    edits: Annotated[bool, typer.Option("--edits", help="Also group edits and bursts, which are never spare.")] = False,
+    keep: Annotated[
+        list[Path] | None, typer.Option(metavar="FOLDER", help="No file in this folder is spare. Repeatable.")
+    ] = None,
     jobs: options.Jobs = None,
     format: options.PathsFormat = "table",
     print0: options.Print0 = False,
@@ -15,7 +34,15 @@ def duplicates(
     preview: options.Preview = False,
     db: options.Db = None,
 ) -> None:
-    """Group copies, best first: exact, resized, recompressed, mirrored, quarter-turned or lightly cropped."""
-    with options.opened(db, output=html) as index:
-        found = index.duplicates(exact=exact, jobs=jobs)
-        output.show(index, found, listings.duplicates(found), "print0" if print0 else format, html, preview)
+    """Group copies, original first, and say which are spare. --print0 and --format paths print only those."""
+    from cirec_cli.files import existing
+
+    existing([*(keep or [])])
+    cached = folder if not (db or options.leading_db.get()) else None
+    options.check_output(html)
+    with cirec_cli.open_folder(cached, method=_QUICK_METHOD, jobs=jobs) if cached else options.opened(db) as index:
+        within = None if cached else folder
+        found = index.duplicates(paths or (), exact=exact, within=within, edits=edits, keep=keep or (), jobs=jobs)
+        form = "print0" if print0 else format
+        report = listings.duplicates(found, only_spare=form in ("paths", "print0"))
+        output.show(index, found, report, form, html, preview)

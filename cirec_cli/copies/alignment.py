@@ -1,6 +1,7 @@
 """Ways in which one image may lie on another. A mapping is affine, from the part to the whole, both as unit squares."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,20 +15,43 @@ LEAST_CORRELATION = 0.93
 _GLANCE = (48, 48)
 # Coarse to fine: the pixels looked at, the steps taken, and how far the mapping may still be off after them.
 _LEVELS = ((1500, 30, 0.03), (8000, 8, 0.01), (40_000, 8, 0.0))
+_POLISHING_STEPS = 6
 _MOST_SHEAR = 0.004  # a camera turns a little between two shots, and a copy does not
 _LEAST_OVERLAP, _LEAST_KEPT = 0.97, 0.5
 
 
-def alignments(whole: Array, part: Array, guess: Candidate) -> Iterator[tuple[int, Array]]:
+class Alignment(NamedTuple):
+    """The part, laid down in this orientation, lies on the whole by this mapping."""
+
+    orientation: int
+    mapping: Array
+
+    def inverse(self) -> "Alignment":
+        """How the whole lies on the part."""
+        mirror, quarter = np.array([[-1, 0, 1], [0, 1, 0], [0, 0, 1]]), np.array([[0, 1, 0], [-1, 0, 1], [0, 0, 1]])
+        is_mirrored, turns = divmod(self.orientation, 4)
+        laying = np.linalg.matrix_power(quarter, turns) @ np.linalg.matrix_power(mirror, is_mirrored)
+        back = self.orientation if is_mirrored else -turns % 4
+        return Alignment(back, np.linalg.inv(self.mapping @ laying) @ laying)
+
+
+def alignments(whole: Array, part: Array, guess: Candidate) -> Iterator[Alignment]:
     """Turns of `part` with their mappings, for two grey images: the same frame first, and then a crop."""
     # This needs no search, which would go astray on a plain or symmetrical scene.
     first, second = (_standardised(resized(image, _GLANCE)) for image in (whole, part))
     correlations = [np.vdot(first, oriented(second, orientation)) for orientation in range(ORIENTATIONS)]
     if max(correlations) >= LEAST_CORRELATION:
-        yield int(np.argmax(correlations)), np.eye(3)
+        yield Alignment(int(np.argmax(correlations)), np.eye(3))
     mapping = _refined(whole, np.ascontiguousarray(oriented(part, guess.orientation)), guess.window)
     if mapping is not None:
-        yield guess.orientation, mapping
+        yield Alignment(guess.orientation, mapping)
+
+
+def polished(whole: Array, part: Array, alignment: Alignment) -> tuple[float, Alignment]:
+    """An alignment made exact to a fraction of these grey images' pixels, after the correlation that it reaches."""
+    part = np.ascontiguousarray(oriented(part, alignment.orientation))
+    correlation, mapping = _stepped(whole, part, alignment.mapping, min(whole.size, part.size), _POLISHING_STEPS)
+    return correlation, alignment._replace(mapping=mapping)
 
 
 def _standardised(image: Array) -> Array:
@@ -38,19 +62,23 @@ def _refined(whole: Array, part: Array, window: tuple[float, float, float, float
     left, top, width, height = window
     mapping = np.array([[width, 0, left], [0, height, top], [0, 0, 1]])
     for area, steps, doubt in _LEVELS:
-        area = min(area, part.size)
-        small = [resized(image, scaled_size(image.shape[1], image.shape[0], area)) for image in (whole, part)]
-        criteria = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, steps, 1e-4
-        try:
-            correlation, warp = cv2.findTransformECC(
-                small[1], small[0], in_pixels(mapping, *small), cv2.MOTION_AFFINE, criteria
-            )
-        except cv2.error:  # it did not converge
-            return None
-        mapping = np.linalg.inv(_from_unit(small[0])) @ np.vstack([warp, [0, 0, 1]]) @ _from_unit(small[1])
+        correlation, mapping = _stepped(whole, part, mapping, min(area, part.size), steps)
         if correlation < LEAST_CORRELATION or not _is_crop(mapping, doubt):
             return None
     return mapping
+
+
+def _stepped(whole: Array, part: Array, mapping: Array, area: int, steps: int) -> tuple[float, Array]:
+    """Steps of ECC (Evangelidis and Psarakis, 2008) at this scale. Returns the correlation and the better mapping."""
+    small = [resized(image, scaled_size(image.shape[1], image.shape[0], area)) for image in (whole, part)]
+    criteria = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, steps, 1e-4
+    try:
+        correlation, warp = cv2.findTransformECC(
+            small[1], small[0], in_pixels(mapping, *small), cv2.MOTION_AFFINE, criteria
+        )
+    except cv2.error:  # it did not converge
+        return 0, mapping
+    return correlation, np.linalg.inv(_from_unit(small[0])) @ np.vstack([warp, [0, 0, 1]]) @ _from_unit(small[1])
 
 
 def _is_crop(mapping: Array, doubt: float) -> bool:

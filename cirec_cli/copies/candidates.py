@@ -38,12 +38,18 @@ def candidates(sketches: Array) -> list[Candidate]:
     return [candidate for some in track(found, "Comparing thumbnails", len(batches)) for candidate in some]
 
 
+def best_guess(first: bytes, second: bytes) -> Candidate:
+    """How one of two images would lie on the other, from their sketches. The first is image 0."""
+    thumbnails = np.array([np.frombuffer(each, np.uint8, offset=KEY_BYTES) for each in (first, second)])
+    return next(_aligned(thumbnails, np.array([[0, 1]]), least=-np.inf))
+
+
 def near_pairs(keys: Array) -> Array:
     """The pairs of rows whose keys are near enough for a copy."""
     return call_in_process(pairs_within, keys, KEY_REACH) if len(keys) > 1 else np.empty((0, 2), np.intp)
 
 
-def _aligned(thumbnails: Array, pairs: Array) -> Iterator[Candidate]:
+def _aligned(thumbnails: Array, pairs: Array, least: float = _LEAST_CORRELATION) -> Iterator[Candidate]:
     """The pairs whose thumbnails match under some orientation and crop, each with the best such."""
     both_ways = np.concatenate([pairs, pairs[:, ::-1]])
     wholes, parts = (thumbnails[rows].astype(np.float32) for rows in both_ways.T)
@@ -54,7 +60,7 @@ def _aligned(thumbnails: Array, pairs: Array) -> Iterator[Candidate]:
     norms = [np.sqrt(np.einsum("pij,pij->pi", side, side)) + 1e-3 for side in (cropped, laid)]
     scores = cropped @ laid.transpose(0, 2, 1) / (norms[0][:, :, None] * norms[1][:, None, :])
     scores = np.hstack(list(scores.reshape(2, len(pairs), -1)))
-    for pair in np.flatnonzero(scores.max(axis=1) >= _LEAST_CORRELATION):
+    for pair in np.flatnonzero(scores.max(axis=1) >= least):
         way, down, across, orientation = map(
             int, np.unravel_index(scores[pair].argmax(), (2, len(_SPANS), len(_SPANS), ORIENTATIONS))
         )

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import NamedTuple
@@ -77,7 +77,7 @@ def view(image: ImageLike, area: int | None = WORKING_AREA, *, in_srgb: bool = T
         return _displayed(decoders.first_frame(file, partial(_reduction, area), locks), area, in_srgb)
 
 
-def every_frame(path: str, area: int) -> Iterator[View]:
+def every_frame(path: str, area: int) -> Generator[View, None, None]:
     """Each frame of an animation, or page of a document, at up to about `area` pixels."""
     with _decoding(path), open_regular(path) as file:
         for frame in decoders.every_frame(file):

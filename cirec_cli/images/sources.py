@@ -8,7 +8,7 @@ import numpy as np
 
 from cirec_cli.errors import CirecError, ImageError
 from cirec_cli.files import open_regular, stamp
-from cirec_cli.images.loader import WORKING_AREA, Picture, load, reason
+from cirec_cli.images.loader import WORKING_AREA, Picture, View, reason, view
 
 FULL_SAMPLE = 2500
 """The most images that a method learns from."""
@@ -43,10 +43,13 @@ class Source(NamedTuple):
             return False
 
     def load(self, area: int = WORKING_AREA) -> Picture:
-        picture = load(self.path, area)
+        return self.view(area).picture
+
+    def view(self, area: int) -> View:
+        found = view(self.path, area)
         if not self.is_intact():
             raise ImageError(self.path, "it has changed since it was listed")
-        return picture
+        return found
 
     def random(self, seed: int) -> "np.random.Generator":
         """Random numbers that depend on the seed and the content, not on where or when the image is handled."""

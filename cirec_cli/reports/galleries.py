@@ -12,6 +12,7 @@ from cirec_cli.copies.duplicates import Duplicate
 from cirec_cli.errors import ImageError
 from cirec_cli.images.loader import ImageLike, load
 from cirec_cli.progress import counted, log, track
+from cirec_cli.reports.listings import spare_space
 from cirec_cli.reports.text import printable
 from cirec_cli.search.queries import Hit
 
@@ -38,13 +39,9 @@ def _described(results: Results) -> Iterator[_Item]:
         if isinstance(each, Hit):
             words = [f"distance {each.distance:.3f}", *each.labels, *["away"] * each.away]
             yield _Item("Results", each.path, ", ".join(words), str(each.rank))
-    copies = [each for each in results if isinstance(each, Duplicate)]
-    for group, members in groupby(copies, lambda each: each.group):
-        for number, each in enumerate(members):
-            badge = "best" if not number else "exact copy" if each.distance == 0 else "copy"
-            yield _Item(
-                f"Group {group}", each.path, f"{each.width} x {each.height}, {each.bytes / 1000:,.0f} kB", badge
-            )
+    for copy in (each for each in results if isinstance(each, Duplicate)):
+        caption = f"{copy.width} x {copy.height}, {copy.bytes / 1000:,.0f} kB, {copy.reason or copy.kind}"
+        yield _Item(f"Group {copy.group}", copy.path, caption, "keep" if copy.keep else "spare")
     predictions = [each for each in results if isinstance(each, Prediction)]
     for guess in sorted(predictions, key=lambda each: (each.label.casefold(), each.label, -each.score)):
         yield _Item(guess.label, guess.path, ", ".join([f"score {guess.score:.2f}", *guess.labels[1:]]))
@@ -70,7 +67,8 @@ def write_page(
     ]
     titles = {Hit: "Similar images", Duplicate: "Duplicates", Prediction: "Predicted labels"}
     title = titles[type(results[0])] if results else "Nothing found"
-    pages.write(path, title, counted(len(results), "image") + ".", sections)
+    copies = [each for each in results if isinstance(each, Duplicate)]
+    pages.write(path, title, counted(len(results), "image") + (f". {spare_space(copies)}" if copies else "."), sections)
 
 
 def preview(results: Results, examples: Sequence[ImageLike] = (), *, beside_data: bool = False) -> None:

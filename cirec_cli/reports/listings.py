@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from cirec_cli.progress import counted
 from cirec_cli.reports.report import Report, Row, Table
 from cirec_cli.reports.text import short_path
 
@@ -43,13 +44,31 @@ def hits(found: Sequence["Hit"], explained: bool = False) -> Report:
     return Report(fields, [{field: getattr(hit, field) for field in fields} for hit in found], tables)
 
 
-def duplicates(found: Sequence["Duplicate"]) -> Report:
+def duplicates(found: Sequence["Duplicate"], *, only_spare: bool = False) -> Report:
+    """`only_spare` is for bare lists of paths, which people pipe to a command that deletes them."""
     cells = [
-        [str(d.group), short_path(d.path), f"{d.distance:.4f}", f"{d.width}x{d.height}", f"{d.bytes:,}"] for d in found
+        [
+            *(str(d.group), short_path(d.path), d.kind, f"{d.distance:.4f}", f"{d.width}x{d.height}", f"{d.bytes:,}"),
+            f"yes: {d.reason}" if d.keep else "spare",
+        ]
+        for d in found
     ]
-    table = Table("", ["group", "path", "distance", "pixels", "bytes"], cells, words=(1,))
-    fields = ["group", "path", "distance", "width", "height", "bytes"]
-    return Report(fields, list(map(vars, found)), [table if found else Table("No duplicates were found.", [], [])])
+    spare = [each for each in found if not each.keep]
+    header = ["group", "path", "kind", "distance", "pixels", "bytes", "keep"]
+    table = Table("", header, cells, words=(1, 2, 6), note=spare_space(found))
+    return Report(
+        ["group", "path", "distance", "width", "height", "bytes", "keep", "kind", "reason"],
+        list(map(vars, spare if only_spare else found)),
+        [table if found else Table("No duplicates were found.", [], [])],
+        {"spare_bytes": sum(each.bytes for each in spare)},
+    )
+
+
+def spare_space(found: Sequence["Duplicate"]) -> str:
+    from rich.filesize import decimal
+
+    sizes = [each.bytes for each in found if not each.keep]
+    return f"{counted(len(sizes), 'spare file')}, taking {decimal(sum(sizes))}."
 
 
 def entries(found: Sequence["Entry"]) -> Report:

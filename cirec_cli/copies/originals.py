@@ -1,0 +1,195 @@
+"""Which of several copies is the original, and why. Size alone misleads: a derived file is often the larger."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from cirec_cli.copies import quantisation
+from cirec_cli.copies.alignment import Alignment, alignments, polished
+from cirec_cli.copies.candidates import best_guess
+from cirec_cli.errors import ImageError
+from cirec_cli.images.loader import WORKING_AREA, View, resized, scaled_size, view
+from cirec_cli.images.sketch import oriented, sketch
+from cirec_cli.images.sources import Source
+from cirec_cli.plugin.regions import Array
+from cirec_cli.workers.jobs import Job, attempted
+
+OLDEST = "oldest"
+_MOST_PIXELS = 64_000_000  # larger files are judged without a look at their every pixel
+_PATCH = 384  # the side of the part whose blocks are examined
+_FILTERS = (Image.Resampling.BICUBIC, Image.Resampling.LANCZOS, Image.Resampling.BILINEAR, Image.Resampling.NEAREST)
+_EXPLAINED = 0.05  # of an image's coefficients, at most, are unexplained by the image that it was made from
+_LEAST_SCALE = 0.6  # a file at less than this share of another's resolution is not kept for its framing
+_LEAST_MARGIN = 1.5  # pixels
+_PLAIN = 6  # grey levels
+
+
+class File(NamedTuple):
+    source: Source
+    area: int
+
+
+class Choice(NamedTuple):
+    """A file, and the reason for keeping it and not another."""
+
+    file: File
+    reason: str
+
+
+class Choosing(Job[Sequence[File], Choice]):
+    """For each group of two or more different files, the one to keep: the winner so far meets each of the others."""
+
+    batch_size = 1
+
+    def run(self, items: Sequence[Sequence[File]]) -> list[Choice | ImageError]:
+        return attempted(_choose, items)
+
+    def path(self, item: Sequence[File]) -> str:
+        return item[0].source.path
+
+
+class _Copy:
+    """A file's luma at full size and as stored, since scaling or converting colours would blur the traces of JPEG."""
+
+    def __init__(self, file: File) -> None:
+        self.file = file
+        self.view: View = view(file.source.path, None if file.area <= _MOST_PIXELS else WORKING_AREA, in_srgb=False)
+        self.luma: Array = cv2.cvtColor(self.view.picture.pixels, cv2.COLOR_RGB2GRAY)
+        self.glance = resized(self.luma, scaled_size(*self.luma.shape[::-1], min(self.luma.size, WORKING_AREA)))
+
+
+_Verdict = tuple[_Copy, str]
+
+
+def _choose(files: Sequence[File]) -> Choice:
+    best, reason = _Copy(files[0]), OLDEST
+    for file in files[1:]:
+        winner, why = next(_verdicts(best, _Copy(file)))
+        if winner is not best or reason == OLDEST:
+            best, reason = winner, why
+    return Choice(best.file, reason)
+
+
+def _verdicts(one: _Copy, other: _Copy) -> Iterator[_Verdict]:
+    """Whatever tells two copies apart, the weightiest first."""
+    large, small = sorted([one, other], key=lambda copy: -copy.file.area)
+    yield from _only(large, small, [not copy.view.is_damaged for copy in (large, small)], "undamaged")
+    if large.view.camera and not small.view.camera:
+        yield large, "camera metadata"
+    alignment = _alignment(large, small) if large.file.area <= _MOST_PIXELS else None
+    if alignment and abs(_margins(large, small, alignment)).max() >= _LEAST_MARGIN:
+        yield _by_framing(large, small, alignment)
+    if large.file.area > small.file.area:
+        yield (small, "not enlarged") if alignment and _is_enlarged(large, small, alignment) else (large, "most detail")
+    yield from _by_metadata(large, small)
+    if alignment:
+        yield from _by_compression(large, small, alignment.orientation)
+    yield min(large, small, key=lambda copy: (copy.file.source.modified, -copy.file.source.size)), OLDEST
+
+
+def _only(one: _Copy, other: _Copy, has: Sequence[bool], reason: str) -> Iterator[_Verdict]:
+    if has[0] != has[1]:
+        yield one if has[0] else other, reason
+
+
+def _by_metadata(one: _Copy, other: _Copy) -> Iterator[_Verdict]:
+    views = one.view, other.view
+    yield from _only(one, other, [each.alpha is not None for each in views], "transparency")
+    yield from _only(one, other, [each.camera for each in views], "camera metadata")
+    yield from _only(one, other, [each.profile is not None for each in views], "colour profile")
+
+
+def _alignment(large: _Copy, small: _Copy) -> Alignment | None:
+    """None if no way is found, as for two crops that are in one group only through the whole."""
+    guess = best_guess(*(sketch(cv2.cvtColor(copy.glance, cv2.COLOR_GRAY2RGB)) for copy in (large, small)))
+    whole, part = (small, large) if guess.whole else (large, small)
+    found = [polished(whole.glance, part.glance, each) for each in alignments(whole.glance, part.glance, guess)]
+    if not found:
+        return None
+    best = max(found, key=lambda each: round(each[0], 4))[1]
+    return best.inverse() if guess.whole else best
+
+
+def _margins(whole: _Copy, part: _Copy, alignment: Alignment) -> Array:
+    """How many of its pixels one image reaches beyond the other: left and top, then right and bottom."""
+    starts, lengths = alignment.mapping[:2, 2], alignment.mapping.diagonal()[:2]
+    margins: Array = np.array([starts, 1 - starts - lengths]) * whole.luma.shape[::-1]
+    doubt = 0.6 * math.sqrt(whole.luma.size / min(whole.glance.size, part.glance.size))  # of a pixel of the glances
+    return np.where(abs(margins) > doubt, margins, 0)
+
+
+def _by_framing(large: _Copy, small: _Copy, alignment: Alignment) -> _Verdict:
+    """One image shows more than the other: more of the scene, or just a frame."""
+    covered = float(np.prod(alignment.mapping.diagonal()))
+    scale = math.sqrt(small.file.area / covered / large.file.area)
+    if scale < _LEAST_SCALE and not (small.view.camera and not large.view.camera and covered > 1):
+        return large, "most detail"
+    outer, inner = (large, small) if covered < 1 else (small, large)
+    if _is_frame(outer, _margins(outer, inner, alignment if outer is large else alignment.inverse())):
+        return inner, "no frame"
+    return outer, "not cropped"
+
+
+def _is_frame(outer: _Copy, margins: Array) -> bool:
+    """Whether the margins are plain, and the picture starts where they end. A crop cuts anywhere."""
+    (left, top), (right, bottom) = np.rint(margins).astype(int)
+    luma, contrasts = outer.luma.astype(np.int16), []
+    for width, turned in ((top, luma), (bottom, luma[::-1]), (left, luma.T), (right, luma.T[::-1])):
+        if width >= _LEAST_MARGIN:
+            margin = turned[: max(1, width - 2)]  # JPEG blurs the edge of the picture into it
+            level = np.median(margin)
+            if np.median(abs(margin - level)) > _PLAIN:
+                return False
+            inside, outside = (abs(turned[row] - level).mean() for row in (width + 1, max(0, width - 2)))
+            contrasts.append(inside > 2 * outside + _PLAIN)
+    return bool(contrasts) and 2 * sum(contrasts) >= len(contrasts)
+
+
+def _is_enlarged(large: _Copy, small: _Copy, alignment: Alignment) -> bool:
+    return _unexplained(large, oriented(small.luma, alignment.orientation)) < _EXPLAINED
+
+
+def _by_compression(one: _Copy, other: _Copy, orientation: int) -> Iterator[_Verdict]:
+    """For two images of one size."""
+    back = Alignment(orientation, np.eye(3)).inverse().orientation
+    own = _unexplained(one, oriented(other.luma, orientation)), _unexplained(other, oriented(one.luma, back))
+    if max(own) > 2 * min(own) + 0.005 and min(own) < _EXPLAINED:
+        yield one if own[0] > own[1] else other, "not compressed again"
+    # Each gives the other, so the finer file only stores the coarser one's pixels at greater length.
+    fine, coarse = sorted([one, other], key=lambda copy: copy.view.jpeg_step)
+    if min(own) < _EXPLAINED and coarse.view.jpeg_step > 1.1 * fine.view.jpeg_step:
+        yield coarse, "not converted"
+    if min(own) >= _EXPLAINED:
+        yield max(one, other, key=lambda copy: _detail(copy.luma)), "most detail"
+
+
+def _detail(luma: Array) -> int:
+    return int(np.count_nonzero(abs(quantisation.coefficients(_patch(luma)[0])) > 2))
+
+
+def _patch(luma: Array) -> tuple[Array, Array]:
+    """The middle of an image, from the corner of a JPEG block, and its box."""
+    size = np.minimum(luma.shape[::-1], _PATCH)
+    corner = (luma.shape[::-1] - size) // (2 * quantisation.BLOCK) * quantisation.BLOCK
+    left, top, right, bottom = box = np.array([*corner, *(corner + size)])
+    return luma[top:bottom, left:right].astype(np.float32), box
+
+
+def _unexplained(copy: _Copy, source: Array) -> float:
+    """How much of a copy cannot have come from scaling `source` to its size, and then compressing that."""
+    patch, box = _patch(copy.luma)
+    blocks = quantisation.coefficients(patch)
+    steps, image = quantisation.steps(blocks), Image.fromarray(np.ascontiguousarray(source))
+    window = tuple(box * np.tile(image.size, 2) / np.tile(copy.luma.shape[::-1], 2))
+    scaled = (
+        image.resize(patch.shape[::-1], each, window)
+        for each in _FILTERS[: 1 if source.shape == copy.luma.shape else None]
+    )
+    return min(
+        quantisation.unexplained(blocks, steps, quantisation.coefficients(np.asarray(each, np.float32)))
+        for each in scaled
+    )

@@ -1,0 +1,53 @@
+"""What an image's pixels tell of the JPEG compression that they went through, whatever file holds them now.
+
+JPEG rounds each frequency of each 8 x 8 block to a multiple of that frequency's step. The steps can be recovered from
+the pixels (Fan and de Queiroz, 2003), and they bound how far an image can be from the one that it was made from.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from cirec_cli.plugin.regions import Array
+
+BLOCK = 8
+_LARGEST = 1024  # no coefficient of 8-bit samples is larger
+_STEPS = np.arange(3, 256)  # finer ones are lost in the rounding of pixels
+_NOISE = 2  # that rounding moves few coefficients further than this
+_LEAST_FIT, _LEAST_SAMPLES = 0.7, 3.0
+
+
+def coefficients(luma: Array) -> Array:
+    """The DCT of each whole block, as an array of (blocks, 64)."""
+    from scipy.fft import dctn
+
+    down, across = luma.shape[0] // BLOCK, luma.shape[1] // BLOCK
+    blocks = luma[: down * BLOCK, : across * BLOCK].reshape(down, BLOCK, across, BLOCK).swapaxes(1, 2)
+    transformed: Array = dctn(blocks - 128, axes=(2, 3), norm="ortho")
+    return transformed.reshape(-1, BLOCK**2)
+
+
+def steps(blocks: Array) -> Array:
+    """Each frequency's step: 1 if it shows none, and infinite if it was rounded away altogether."""
+    sizes = np.rint(abs(blocks)).astype(int).clip(max=_LARGEST)
+    histograms = np.stack([np.bincount(column, minlength=_LARGEST + 1) for column in sizes.T]).astype(np.float32)
+    histograms[:, : _NOISE + 1] = 0  # zero is a multiple of every step
+    counts = histograms.sum(axis=1)
+    fits = histograms @ _combs() / np.maximum(counts, 1)[:, None]
+    # Halves of the true step fit as well, or would but for noise; so the largest of the best is taken.
+    best = (fits + _STEPS * 1e-4).argmax(axis=1)
+    return np.where(counts < _LEAST_SAMPLES, np.inf, np.where(fits.max(axis=1) >= _LEAST_FIT, _STEPS[best], 1))
+
+
+@cache
+def _combs() -> Array:
+    """For each size and step: 1 at the step's multiples, and -1 halfway between."""
+    combs: Array = np.cos(2 * np.pi * np.arange(_LARGEST + 1)[:, None] / _STEPS)
+    return combs.astype(np.float32)
+
+
+def unexplained(blocks: Array, table: Array, source: Array) -> float:
+    """The share of the coefficients in use that rounding those of `source` by these steps cannot have given."""
+    in_use = np.maximum(abs(blocks), abs(source)) > np.maximum(table / 2, _NOISE)
+    wrong = abs(blocks - source) > table / 2 + 1
+    return np.count_nonzero(wrong & in_use) / max(1, np.count_nonzero(in_use))
