@@ -12,6 +12,7 @@ from .catalog import plugins as plugins
 from .catalog import tabulate as tabulate
 from .collection.changes import Changes as Changes
 from .copies.duplicates import Duplicate as Duplicate
+from .copies.matches import Match as Match
 from .demo import make_demo as make_demo
 from .errors import CirecError as CirecError
 from .errors import ImageError as ImageError

@@ -26,6 +26,7 @@ if TYPE_CHECKING:  # the modules behind other calls are imported on use, since a
     from cirec_cli.analysis.classification import Prediction
     from cirec_cli.analysis.overview import Entry, Info
     from cirec_cli.copies.duplicates import Duplicate
+    from cirec_cli.copies.matches import Match
     from cirec_cli.experiments.api import Difference, Experiments
     from cirec_cli.experiments.results import Result
     from cirec_cli.reports.galleries import Results
@@ -91,10 +92,14 @@ class Index:
         `exclude` takes patterns such as "*.png", which are remembered for the folder; "" forgets the earlier ones.
         """
         from cirec_cli.collection import label_rules, scan, update
+        from cirec_cli.copies import point_store
 
         found, rule = existing(listed(paths)), None if labels is None else label_rules.parse_rule(labels)
         with Workers(jobs, scheduler) as workers, self._store.writing():
-            return update.update(self._store, scan.scan_paths(self._store, found, rule, listed(exclude)), workers, None)
+            survey = scan.scan_paths(self._store, found, rule, listed(exclude))
+            changes = update.update(self._store, survey, workers, None)
+            point_store.keep_in_step(self._store, workers)
+        return changes
 
     def sync(self, *, prune: bool = False, jobs: int | None = None, scheduler: str | None = None) -> Changes:
         """Pick up new, changed, moved and deleted files under all that was added. Missing ones are marked away.
@@ -103,11 +108,13 @@ class Index:
         """
         from cirec_cli.collection import scan, update
         from cirec_cli.collection.prune import prune as delete_gone
+        from cirec_cli.copies import point_store
 
         with Workers(jobs, scheduler) as workers, self._store.writing():
-            return update.update(
-                self._store, scan.scan_everything(self._store), workers, delete_gone if prune else None
-            )
+            survey = scan.scan_everything(self._store)
+            changes = update.update(self._store, survey, workers, delete_gone if prune else None)
+            point_store.keep_in_step(self._store, workers)
+        return changes
 
     def remove(self, paths: Paths) -> int:
         """Take images, or all beneath folders, out of the index until added by name again. Returns how many."""
@@ -239,6 +246,20 @@ class Index:
             explain=explain,
         )
 
+    def match(
+        self, paths: Paths, *, within: PathLike | None = None, missing: bool = False, jobs: int | None = None
+    ) -> "list[Match]":
+        """For image files, and all in folders: the indexed images that share pixels with each, best first.
+
+        A file without any has one row, whose `path` is None. `within` limits the indexed images to a folder. With
+        `missing`, there is one row for each file that has no identical file or copy there, and none for the others.
+        """
+        from cirec_cli.copies.matches import match
+
+        found = existing(listed(paths))
+        with Workers(jobs) as workers:
+            return match(self._store, workers, found, within, missing)
+
     def duplicates(
         self,
         paths: Paths = (),
@@ -328,7 +349,7 @@ class Index:
         return compare(*(each if isinstance(each, Result) else self.run(int(each)) for each in (first, second)))
 
     def write_page(self, result: "Result | Results", path: PathLike, examples: Sequence[ImageLike] = ()) -> None:
-        """Write an experiment, or the results of `search`, `duplicates` or `classify`, as a self-contained page."""
+        """Write an experiment, or the results of `search`, `match`, `duplicates` or `classify`, as one page."""
         from cirec_cli.analysis import overview
 
         roots = overview.folders(self._store)

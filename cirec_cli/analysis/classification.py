@@ -3,18 +3,16 @@
 import contextlib
 import hashlib
 import json
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from cirec_cli.collection.walk import Exclusions, walk
+from cirec_cli.collection.walk import image_files
 from cirec_cli.errors import CirecError, ImageError, NotWritableError
 from cirec_cli.files import stamp
-from cirec_cli.images import formats
 from cirec_cli.images.labels import HOW_TO_LABEL, clean
 from cirec_cli.images.sources import Source, digest_of
 from cirec_cli.iterables import batched
@@ -113,22 +111,11 @@ def _training(store: Store, snapshot: Snapshot) -> tuple[Array, list[str], Train
     return ids, categories, training_set(snapshot.model.method, signatures, labels, 0)
 
 
-def _files(paths: Sequence[str]) -> Iterator[str]:
-    for path in paths:
-        if not os.path.isdir(path):
-            yield path
-            continue
-        for listing in walk(path, Exclusions(), set()):
-            for problem in listing.problems:
-                log.warning("%s", problem)
-            yield from filter(formats.is_image, (os.path.join(listing.folder, name) for name in sorted(listing.files)))
-
-
 def _queries(
     store: Store, snapshot: Snapshot, paths: Sequence[str], workers: Workers
 ) -> dict[str, tuple[Array, list[int]]]:
     """Each readable file's signature, and its own ids. Only content that the index does not hold is decoded."""
-    files, signatures, itself, unknown = list(dict.fromkeys(_files(paths))), {}, {}, []
+    files, signatures, itself, unknown = image_files(paths), {}, {}, []
     recognise, problems = recogniser(store, snapshot), list[ImageError]()
     with task("Reading files", len(files)) as advance:
         for path in files:

@@ -13,6 +13,7 @@ from cirec_cli.errors import ImageError
 from cirec_cli.files import Stamp, folders_above, identity, is_within, stamp_of
 from cirec_cli.images import formats
 from cirec_cli.images.loader import reason
+from cirec_cli.progress import log
 
 _SYSTEM_FOLDERS = frozenset(
     {"$recycle.bin", "recycler", "system volume information", "lost+found", "__macosx", "@eadir", "#recycle"}
@@ -109,6 +110,20 @@ def walk(top: str, exclusions: Exclusions, seen: set[object]) -> Iterator[Listin
 def is_in_photos_library(path: str) -> bool:
     """Such a library breaks if another program deletes one of its files."""
     return any(folder.lower().endswith(_PHOTOS_LIBRARIES) for folder in folders_above(path))
+
+
+def image_files(paths: Sequence[str]) -> list[str]:
+    """These files, and the images beneath these folders. What cannot be listed is warned of."""
+    found = []
+    for path in paths:
+        if not os.path.isdir(path):
+            found.append(path)
+            continue
+        for listing in walk(path, Exclusions(), set()):
+            for problem in listing.problems:
+                log.warning("%s", problem)
+            found += filter(formats.is_image, (os.path.join(listing.folder, name) for name in sorted(listing.files)))
+    return list(dict.fromkeys(found))
 
 
 def count_images(top: str, exclusions: Exclusions) -> int:

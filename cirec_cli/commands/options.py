@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from cirec_cli import Index
 
 POINTER = ".cirec"
+_QUICK_METHOD = "color-correlogram"  # copies are found without signatures, and this method has nothing to learn
 leading_db: ContextVar[Path | None] = ContextVar("db", default=None)
 """`--db` when it is typed before the command's name."""
 
@@ -39,6 +40,10 @@ TablesFormat = Annotated[
     typer.Option(case_sensitive=False, help="How to print the result."),
 ]
 Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a self-contained page with pictures.")]
+In = Annotated[
+    Path | None,
+    typer.Option("--in", metavar="FOLDER", help="Use this folder with no set-up; with --db, that index's part of it."),
+]
 Preview = Annotated[bool, typer.Option("--preview", help="Also draw thumbnails in the terminal.")]
 Print0 = Annotated[bool, typer.Option("--print0", help="Print exact paths, each ended by a NUL, for xargs -0.")]
 
@@ -79,3 +84,11 @@ def opened(db: Path | None, *, writes: bool = False, output: Path | None = None)
         if writes:
             log.info("Index: %s", index.path)
         yield index
+
+
+@contextmanager
+def opened_for_copies(db: Path | None, folder: Path | None, jobs: int | None) -> Iterator[tuple["Index", Path | None]]:
+    """The index that `--in` and `--db` mean, and the folder to which it is limited, if any."""
+    cached = folder if not (db or leading_db.get()) else None
+    with cirec_cli.open_folder(cached, method=_QUICK_METHOD, jobs=jobs) if cached else opened(db) as index:
+        yield index, None if cached else folder

@@ -1,4 +1,4 @@
-"""Pictures of search results, duplicates and predictions: as an HTML page, or in the terminal."""
+"""Pictures of search results, matches, duplicates and predictions: as an HTML page, or in the terminal."""
 
 import os
 import sys
@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from cirec_cli.analysis.classification import Prediction
 from cirec_cli.copies.duplicates import Duplicate
+from cirec_cli.copies.matches import Match
+from cirec_cli.copies.matching import Outline
 from cirec_cli.errors import ImageError
 from cirec_cli.images.loader import ImageLike, load
 from cirec_cli.progress import counted, log, track
@@ -16,7 +18,7 @@ from cirec_cli.reports.listings import spare_space
 from cirec_cli.reports.text import printable
 from cirec_cli.search.queries import Hit
 
-Results = Sequence[Hit] | Sequence[Duplicate] | Sequence[Prediction]
+Results = Sequence[Hit] | Sequence[Match] | Sequence[Duplicate] | Sequence[Prediction]
 _MOST_ON_A_PAGE, _MOST_IN_A_TERMINAL = 5000, 100
 _PREVIEW_COLUMNS, _PREVIEW_PIXELS_HIGH = 36, 24
 
@@ -26,6 +28,7 @@ class _Item(NamedTuple):
     image: ImageLike
     caption: str = ""
     badge: str = ""
+    outline: Outline = ()
 
 
 def _items(results: Results, examples: Sequence[ImageLike], most: int) -> list[_Item]:
@@ -39,6 +42,11 @@ def _described(results: Results) -> Iterator[_Item]:
         if isinstance(each, Hit):
             words = [f"distance {each.distance:.3f}", *each.labels, *["away"] * each.away]
             yield _Item("Results", each.path, ", ".join(words), str(each.rank))
+    for match in (each for each in results if isinstance(each, Match)):
+        section = match.query.name if match.path else "No match"
+        yield _Item(section, match.query, badge="query", outline=match.query_outline)
+        if match.path:
+            yield _Item(section, match.path, f"score {match.score:.2f}", match.kind or "", match.outline)
     for copy in (each for each in results if isinstance(each, Duplicate)):
         caption = f"{copy.width} x {copy.height}, {copy.bytes / 1000:,.0f} kB, {copy.reason or copy.kind}"
         yield _Item(f"Group {copy.group}", copy.path, caption, "keep" if copy.keep else "spare")
@@ -59,13 +67,13 @@ def write_page(
     ]
     names = pages.shareable(files, roots)
     cards = [
-        (item.section, pages.Card(pages.thumbnail(item.image), names[file], item.caption, item.badge))
+        (item.section, pages.Card(pages.thumbnail(item.image, item.outline), names[file], item.caption, item.badge))
         for item, file in track(zip(items, files, strict=True), "Making thumbnails", len(items))
     ]
     sections = [
         pages.Section(title, cards=[card for _, card in some]) for title, some in groupby(cards, lambda each: each[0])
     ]
-    titles = {Hit: "Similar images", Duplicate: "Duplicates", Prediction: "Predicted labels"}
+    titles = {Hit: "Similar images", Match: "Matches", Duplicate: "Duplicates", Prediction: "Predicted labels"}
     title = titles[type(results[0])] if results else "Nothing found"
     copies = [each for each in results if isinstance(each, Duplicate)]
     pages.write(path, title, counted(len(results), "image") + (f". {spare_space(copies)}" if copies else "."), sections)

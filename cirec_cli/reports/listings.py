@@ -9,7 +9,7 @@ from cirec_cli.reports.report import Report, Row, Table
 from cirec_cli.reports.text import short_path
 
 if TYPE_CHECKING:
-    from cirec_cli import Changes, Duplicate, Entry, Hit, Info, Prediction
+    from cirec_cli import Changes, Duplicate, Entry, Hit, Info, Match, Prediction
 
 
 _CHANGES = {"left_out": "left out as removed", "unsigned": "not searchable until back"}
@@ -42,6 +42,22 @@ def hits(found: Sequence["Hit"], explained: bool = False) -> Report:
         lines = [[name, *(f"{channels[name]:.2f}" for _, channels in readable)] for name in readable[0][1]]
         tables.append(Table("Each channel's own distance, by rank", ["channel", *(str(n) for n, _ in readable)], lines))
     return Report(fields, [{field: getattr(hit, field) for field in fields} for hit in found], tables)
+
+
+def matches(found: Sequence["Match"], *, missing: bool = False, only_paths: bool = False) -> Report:
+    """A bare list of paths has the indexed images that matched, or with `missing`, the queries."""
+    fields = ["query", "path", "kind", "score", "box"]
+    if only_paths:
+        paths = dict.fromkeys(each.query if missing else each.path for each in found)
+        return Report(["path"], [{"path": path} for path in paths if path], [])
+    cells = [
+        [short_path(each.query), short_path(each.path), each.kind or "", f"{each.score:.2f}", _words(each.box)]
+        if each.path
+        else [short_path(each.query), "no match", "", "", ""]
+        for each in found
+    ]
+    table = Table("", fields, cells, words=(0, 1, 2, 4)) if found else Table("No image is missing.", [], [])
+    return Report(fields, [{field: getattr(each, field) for field in fields} for each in found], [table])
 
 
 def duplicates(found: Sequence["Duplicate"], *, only_spare: bool = False) -> Report:

@@ -6,7 +6,9 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import cv2
 import jinja2
+import numpy as np
 from PIL import Image
 
 from cirec_cli.errors import ImageError
@@ -51,11 +53,17 @@ def embedded(pixels: Pixels) -> str:
     return data_uri("jpeg", saved.getvalue())
 
 
-def thumbnail(image: ImageLike) -> str | None:
+def thumbnail(image: ImageLike, outline: Sequence[tuple[float, float]] = ()) -> str | None:
+    """`outline` is a polygon to draw on it, in shares of its width and height."""
     try:
-        return embedded(load(image, _THUMBNAIL_AREA).pixels)
+        pixels = load(image, _THUMBNAIL_AREA).pixels.copy()
     except ImageError:
         return None
+    if outline:
+        corners = np.rint(np.multiply(outline, pixels.shape[1::-1])).astype(np.int32)
+        for colour, thickness in (((0, 0, 0), 7), ((255, 220, 0), 3)):
+            cv2.polylines(pixels, [corners], True, colour, thickness, cv2.LINE_AA)
+    return embedded(pixels)
 
 
 def shareable(paths: Iterable[str | os.PathLike[str]], roots: Iterable[str | os.PathLike[str]] = ()) -> dict[str, str]:

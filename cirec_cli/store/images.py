@@ -79,6 +79,15 @@ class Images:
         where, values = ("1", []) if folders is None else (f"folder {AMONG}", [json.dumps(list(folders))])
         return np.sort(from_text(self._db.value(f"SELECT group_concat(id) FROM images WHERE {where}", *values)))
 
+    def distinct_ids(self, among: Sequence[int] | None, without: Sequence[int]) -> Array:
+        """One id for each content that is not away, of all images or of those `among` these; rising."""
+        where, values = ("1", []) if among is None else (f"id {AMONG}", [json.dumps(among)])
+        left_out = "SELECT id FROM images WHERE away UNION SELECT value FROM json_each(?)"  # reads only indexes
+        firsts = f"SELECT min(id) AS id FROM images WHERE {where} AND id NOT IN ({left_out}) GROUP BY digest"
+        return np.sort(
+            from_text(self._db.value(f"SELECT group_concat(id) FROM ({firsts})", *values, json.dumps(without)))
+        )
+
     def get(self, ids: Sequence[int]) -> dict[int, Image]:
         """Those of the ids that exist."""
         return {image.id: image for image in self._select(f"id {AMONG}", json.dumps(ids))}

@@ -10,6 +10,9 @@ import safetensors.numpy
 from cirec_cli.store.database import Database
 from cirec_cli.vectors import Array
 
+POINTS = "salient/points"
+"""The model, never active, whose signatures are the images' salient points. No method can have this name."""
+
 
 class ModelRecord(NamedTuple):
     """`sample` is the fingerprint of the images learned from, and `learned_from` their number: 0 until it learns."""

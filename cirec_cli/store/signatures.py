@@ -57,6 +57,10 @@ class Signatures:
             raise self._db.damaged("a block of signatures is missing", "signatures")
         return gallery
 
+    def blocks(self, model: int) -> Iterator[Gallery]:
+        """A model's signatures in parts, for those that are too many to hold at once. Take them all, and promptly."""
+        return (block for _, block in self._blocks("model = ? ORDER BY first", model))
+
     def get(self, model: int, ids: Iterable[int]) -> dict[int, Array]:
         """The signatures of those of these images that have one."""
         return {
