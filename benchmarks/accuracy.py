@@ -1,12 +1,13 @@
 """Accuracy on the real data sets.
 
 python benchmarks/accuracy.py METHOD...    the main figures for each method, over five seeds (--seeds)
-python benchmarks/accuracy.py --full M     also 24 distortions, edited copies and growth
+python benchmarks/accuracy.py --full M     also 24 distortions, edited copies and queries, and growth
 python benchmarks/accuracy.py --ablation   fusion, with one piece left out at a time
 """
 
 import argparse
 import json
+import shutil
 import tempfile
 import tomllib
 from collections.abc import Callable, Iterator
@@ -55,6 +56,10 @@ def figures(folder: Path, method: str, seed: int, full: bool) -> Iterator[tuple[
             return
         for name, share in protocols.originals_first(index).items():
             yield f"Corel original first, {name}", share
+    with Index.open(shutil.copy(folder / "voc2007.sqlite", folder / "edited.sqlite")) as index:
+        protocols.add_edited_strangers(index, folder / "strangers")
+        for name, shares in protocols.sources_found(index).items():
+            yield from zip((f"VOC source first, {name}", f"VOC source in the top ten, {name}"), shares, strict=True)
     yield "Corel precision at 10, added in batches", protocols.in_batches(folder, method)
     yield "Holidays mAP, scenes not learned from", protocols.unseen_scenes(folder, method)
 

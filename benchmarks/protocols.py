@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from costs import DATA
-from PIL import Image, ImageFilter
+from PIL import Image, ImageFilter, ImageOps
 
 from cirec_cli import Index
 
@@ -56,10 +56,13 @@ def by_class_names(index: Index, method: str) -> float:
     return float(np.mean(averages))
 
 
-def _halved(image: Image.Image, random: np.random.Generator) -> Image.Image:
-    saved = io.BytesIO()
-    image.resize((image.width // 2, image.height // 2)).save(saved, "JPEG", quality=50)
+def _as_jpeg(image: Image.Image, quality: int) -> Image.Image:
+    image.save(saved := io.BytesIO(), "JPEG", quality=quality)
     return Image.open(saved)
+
+
+def _halved(image: Image.Image, random: np.random.Generator) -> Image.Image:
+    return _as_jpeg(image.resize((image.width // 2, image.height // 2)), 50)
 
 
 def _cropped(image: Image.Image, random: np.random.Generator) -> Image.Image:
@@ -89,6 +92,36 @@ def originals_first(index: Index, step: int = 1) -> dict[str, float]:
         )
         for name, edit in COPIES.items()
     }
+
+
+EDITS: dict[str, Callable[[Image.Image], Image.Image]] = {
+    "black and white": ImageOps.grayscale,
+    "letterboxed": lambda image: ImageOps.pad(image, (540, 1170), color="black"),
+    "bordered": lambda image: ImageOps.expand(image, image.width // 10, "white"),
+    "turned left": lambda image: image.rotate(90, expand=True),
+    "turned right": lambda image: image.rotate(-90, expand=True),
+}
+
+
+def add_edited_strangers(index: Index, folder: Path) -> None:
+    """For each edit, 30 Holidays photos that have it, and so compete with an edited query's source."""
+    photos = sorted(HOLIDAYS.rglob("*.jpg"))
+    folder.mkdir(exist_ok=True)
+    for start, edit in enumerate(EDITS.values()):
+        for path in photos[start::14][:30]:
+            edit(Image.open(path)).save(folder / path.name)
+    index.add(folder, labels="none")
+
+
+def sources_found(index: Index, count: int = 100) -> dict[str, tuple[float, float]]:
+    """For each edit, saved at JPEG quality 70: the shares of queries whose source is first, and in the top ten."""
+    paths = sorted(entry.path for entry in index.images() if entry.path.is_relative_to(DATA))
+    paths, found = paths[:: len(paths) // count][:count], {}
+    for name, edit in EDITS.items():
+        results = [[hit.path for hit in index.search(_as_jpeg(edit(Image.open(path)), 70))] for path in paths]
+        first, top = (np.mean([path in hits[:n] for path, hits in zip(paths, results, strict=True)]) for n in (1, 10))
+        found[name] = float(first), float(top)
+    return found
 
 
 def distorted_precision(index: Index) -> float:

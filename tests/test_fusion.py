@@ -89,22 +89,23 @@ def test_int8_cosines_are_right_before_and_after_packing(seed, rows, length):
     gallery = np.random.default_rng(seed).integers(-127, 128, (rows, length), np.int8)
     units = gallery / np.maximum(np.linalg.norm(gallery, axis=1, keepdims=True), 1e-9)
     scanner = Scanner("cosine", gallery)
-    before, (*_, after) = scanner(gallery[:1]), [scanner(gallery[:1]) for _ in range(6)]
+    before, (*_, after) = scanner(gallery[:1]), [scanner(gallery[:1]) for _ in range(12)]
     np.testing.assert_array_equal(before, after)
     np.testing.assert_allclose(scanner(gallery), 1 - units @ units.T, atol=1e-5)
 
 
 @settings(max_examples=15)
 @given(seed=st.integers(0, 999), count=st.integers(2, 500), copies=st.sampled_from([1, 40]))
-def test_a_reranked_list_rises_has_copies_first_and_does_not_depend_on_top(seed, count, copies):
+def test_a_reranked_list_rises_has_the_copies_as_its_first_row_and_does_not_depend_on_top(seed, count, copies):
     random = np.random.default_rng(seed)
     gallery = (random.normal(size=(5, 32))[random.integers(5, size=count)] + random.normal(size=(count, 32))) * 20
     gallery = np.vstack([gallery[:1].repeat(copies, axis=0), gallery]).clip(-127, 127).astype(np.int8)
     ranker = Ranker(FUSION, gallery)
     whole = ranker.rank(gallery[:1], len(gallery), [0])
-    assert sorted(whole.positions) == list(range(1, len(gallery)))
+    assert sorted(whole.positions) == [1, *range(copies + 1, len(gallery))]
     assert (np.diff(whole.distances) >= 0).all() and np.isfinite(whole.distances).all()
-    assert sorted(whole.positions[:copies]) == list(range(1, copies + 1)) and not whole.distances[:copies].any()
+    assert (whole.positions[0], whole.distances[0]) == (1, 0)
+    assert sorted(whole.copies.get(1, [])) == list(range(2, copies + 1))
     assert ranker.rank(gallery[:1], 7, [0]).positions.tolist() == whole.positions[:7].tolist()
 
 
@@ -168,6 +169,8 @@ def test_accuracy_on_corel(corel_fusion, protocols, tmp_path):
         assert at_10.value >= 0.90 and mean.value >= 0.80
         assert experiments.classify(classifiers="svm").rows[0].value >= 0.96
         assert min(protocols.originals_first(index, step=7).values()) >= 0.98
+        found = protocols.sources_found(index, 20)
+        assert min(found.pop("black and white")[1], *(first for first, _ in found.values())) >= 0.9
         robust = experiments.robustness("fusion", distortions={"noise": [25], "twirl": [1]})
     assert robust.where(distortion="noise")[0].value >= 0.89
     assert robust.where(distortion="mean-unmet")[0].value == robust.where(distortion="twirl")[0].value

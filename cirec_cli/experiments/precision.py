@@ -46,15 +46,22 @@ def usable_tops(lab: Lab, tops: Sequence[int], include_query: bool, notes: list[
 
 
 def measure(lab: Lab, name: str, model: Model, tops: Sequence[int], include_query: bool) -> list[Measure]:
-    """Overall, a result is right if it shares any label with the query; for a class, if it has that label."""
+    """Overall, a result is right if it shares any label with the query; for a class, if it has that label.
+
+    As in a search, a picture and its copies are one result. It has the labels of all of them.
+    """
     data, signatures = lab.data, lab.signatures(model)
-    has, ranker = np.ascontiguousarray(data.labels.T > 0), Ranker(model.method, signatures)
-    overall = len(data.categories)
+    sketches = lab.store.images.sketches([image.id for image in data.images])
+    ranker = Ranker(model.method, signatures, lambda rows: [sketches[row] for row in rows])
+    has, overall = np.ascontiguousarray(data.labels.T > 0), len(data.categories)
 
     def scores(query: int) -> list[tuple[int, Array]]:
         """For each of the query's classes that has another image, and then overall."""
         (classes,) = has[:, query].nonzero()
-        right = has[classes].take(ranker.rank(signatures[query : query + 1], len(data), [query]).positions, axis=1)
+        ranking, labelled = ranker.rank(signatures[query : query + 1], len(data), [query]), has[classes]
+        for first, copies in ranking.copies.items():
+            labelled[:, first] |= labelled[:, copies].any(axis=1)
+        right = labelled.take(ranking.positions, axis=1)
         found = [
             (int(n), _scores(hits, tops, include_query)) for n, hits in zip(classes, right, strict=True) if hits.any()
         ]

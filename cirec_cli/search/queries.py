@@ -1,7 +1,7 @@
 """A search, from the example images to the results."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -16,8 +16,9 @@ from cirec_cli.images.labels import clean, ordered
 from cirec_cli.images.loader import WORKING_AREA, ImageLike, load
 from cirec_cli.images.sources import digest_of
 from cirec_cli.plugin.regions import Array, Pixels
-from cirec_cli.search.ranking import Ranker
-from cirec_cli.search.snapshot import Snapshot
+from cirec_cli.search.ranking import Ranker, Ranking
+from cirec_cli.search.snapshot import Snapshot, ranker_for
+from cirec_cli.search.variants import variants
 from cirec_cli.signatures.distances import distances
 from cirec_cli.signatures.features import describe
 from cirec_cli.signatures.model import Model
@@ -30,7 +31,8 @@ Region = tuple[int, int, int, int]
 class Hit:
     """One result. `away` says that the file was missing when the index last looked.
 
-    `channels` has each channel's own distance, if the search was to explain and the file can be read.
+    `channels` has each channel's own distance, if the search was to explain and the file can be read. `copies` is the
+    number of other files with the same picture, which get no result of their own.
     """
 
     rank: int
@@ -39,6 +41,7 @@ class Hit:
     labels: tuple[str, ...]
     away: bool
     channels: dict[str, float] | None = None
+    copies: int = 0
 
     @property
     def label(self) -> str | None:
@@ -90,45 +93,58 @@ def search(
         raise CirecError("A search needs an example image, or words.")
     if (region and len(examples) != 1) or (explain and not examples):
         raise CirecError("A region goes with exactly one example image, and explaining needs at least one.")
-    itself: set[int] = set()
-
-    def stored_signature(image: ImageLike) -> Array | None:
-        if not isinstance(image, str | os.PathLike):
-            return None
-        path = os.path.expanduser(image)
-        query = recogniser(store, snapshot)(path, digest_of(path))
-        itself.update(query.itself)
-        return query.signature
-
-    def signature(image: ImageLike) -> Array:
-        """A file whose content is indexed is not decoded, so no descriptor has to load its model."""
-        stored = stored_signature(image)
-        return snapshot.model.sign(load(image).pixels) if stored is None else stored
-
-    if region:
-        stored_signature(examples[0])  # so that it is left out too
-        examples = [cut_out(examples[0], region)]
-    wanted, others = (
-        np.array([*(snapshot.model.sign_text(words) if words else ()), *map(signature, images)])
-        for words, images in [(texts, examples), (unwanted_texts, unwanted)]
-    )
-    gallery, ranker = snapshot.gallery, snapshot.ranker
+    gallery, ranker, model = snapshot.gallery, snapshot.ranker, snapshot.model
     if among is not None:
         rows = gallery.positions(among)
         gallery = gallery._replace(ids=gallery.ids[rows], vectors=gallery.vectors[rows])
-        ranker = Ranker(snapshot.model.method, gallery.vectors)
-    ranking = ranker.rank(wanted, top, gallery.positions(sorted(itself)), others, bool(texts or unwanted_texts))
-    hits = _hits(store, gallery.ids[ranking.positions].tolist(), ranking.distances.tolist())
-    return _explained(snapshot.model, examples, hits) if explain else hits
+        ranker = ranker_for(store, model, gallery)
+    images, recognise = [*examples, *unwanted], recogniser(store, snapshot)
+    paths = [os.path.expanduser(image) if isinstance(image, str | os.PathLike) else None for image in images]
+    known = [Query(None, []) if path is None else recognise(path, digest_of(path)) for path in paths]
+    without = gallery.positions(sorted({number for query in known for number in query.itself}))
+
+    signatures = []
+    for number, (stored, _) in enumerate(known):
+        if region and number == 0:
+            images[0], stored = cut_out(images[0], region), None
+        if stored is None:  # a file whose content is indexed is not decoded, so no descriptor has to load its model
+            images[number], stored = _best_variant(model, ranker, load(images[number]).pixels, without)
+        signatures.append(stored)
+    wanted, others = (
+        np.array([*(model.sign_text(words) if words else ()), *signed])
+        for words, signed in [(texts, signatures[: len(examples)]), (unwanted_texts, signatures[len(examples) :])]
+    )
+    hits = _hits(store, gallery.ids, ranker.rank(wanted, top, without, others, bool(texts or unwanted_texts)))
+    return _explained(model, images[: len(examples)], hits) if explain else hits
 
 
-def _hits(store: Store, ids: list[int], apart: list[float]) -> list[Hit]:
+def _best_variant(model: Model, ranker: Ranker, image: Pixels, without: Array) -> tuple[Pixels, Array]:
+    """The image, or a variant that fits the gallery much better, with its signature."""
+    tried: list[tuple[Pixels, Array]] = []
+
+    def signatures() -> Iterator[Array]:
+        for variant in variants(image):
+            tried.append((variant, model.sign(variant)))
+            yield tried[-1][1]
+
+    return tried[ranker.choose(signatures(), without)]
+
+
+def _hits(store: Store, ids: Array, ranking: Ranking) -> list[Hit]:
+    """Each content is shown as its nearest file that is not away; of equal ones, as the first that was added."""
+    groups = [[int(ids[each]) for each in (row, *ranking.copies.get(row, ()))] for row in ranking.positions.tolist()]
     with store.db.reading():
-        images, labels = store.images.get(ids), store.labels.of(ids)
-    found = [(images[number], distance) for number, distance in zip(ids, apart, strict=True) if number in images]
+        images = store.images.get([number for group in groups for number in group])
+        files = [[images[number] for number in group if number in images] for group in groups]
+        found = [
+            (min(group, key=lambda image: image.away), len(group) - 1, distance)
+            for group, distance in zip(files, ranking.distances.tolist(), strict=True)
+            if group
+        ]
+        labels = store.labels.of([image.id for image, _, _ in found])
     return [
-        Hit(rank, Path(image.path), distance, labels[image.id].labels, image.away)
-        for rank, (image, distance) in enumerate(found, 1)
+        Hit(rank, Path(image.path), distance, labels[image.id].labels, image.away, copies=copies)
+        for rank, (image, copies, distance) in enumerate(found, 1)
     ]
 
 

@@ -1,35 +1,71 @@
 """Putting a gallery in order for one query. Searches and experiments both rank here."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from cirec_cli.plugin.regions import Array
+from cirec_cli.search import whitening
+from cirec_cli.search.contents import Contents, Sketches
 from cirec_cli.search.diffusion import diffusion_distances
-from cirec_cli.signatures.distances import Scanner, by_content, in_order, nearest
+from cirec_cli.signatures.distances import Scanner, nearest
 from cirec_cli.signatures.method import Method, Reranking
 from cirec_cli.vectors import quantised, unit
 
 _FEWEST_TO_RERANK = 30
-_COPY_DISTANCE, _COPY_RATIO, _BEST = 0.05, 0.6, 20  # a copy is that near, or that share of the best 20's median
+_CLOSE_DISTANCE, _CLOSE_RATIO, _BEST = (
+    0.05,
+    0.6,
+    20,
+)  # a close match is that near, or that share of the best 20's median
+_KEPT = 3  # so many of the nearest stay near the top whatever re-ranking says; more would cost precision
+_HEAD = 300  # re-saves are looked for among so many of the best contents; beyond them, only equal signatures
 _UNWANTED_WEIGHT = 0.75
+_ROUNDING = 1e-6  # a copy's cosine is 1 only to this
+_VARIANT_RATIO = 0.7  # a variant replaces the query if its nearest row is that much nearer
+# A row is a query's source if it is that much nearer than the tenth. It takes more to say so of the query as it came,
+# since two strangers in the same wide frame are near each other too.
+_SOURCE_RATIO, _FIRST_SOURCE_RATIO = 0.25, 0.08
 
 
 class Ranking(NamedTuple):
-    """Rows of the gallery, best first, and their rising distances."""
+    """A row of the gallery for each content, best first, and their rising distances.
+
+    `copies` has a content's other rows under its best row, if it has any.
+    """
 
     positions: Array
     distances: Array
+    copies: Mapping[int, Sequence[int]]
 
 
 class Ranker:
-    """Ranks the rows of one gallery. It can be used from several threads."""
+    """Ranks the contents of one gallery. It can be used from several threads."""
 
-    def __init__(self, method: Method, gallery: Array) -> None:
-        self._settings, self._gallery = method.rerank, gallery
+    def __init__(self, method: Method, gallery: Array, sketches: Sketches | None = None) -> None:
+        self._method, self._gallery, self._sketches = method, gallery, sketches
         self._scanner = Scanner(method.distance, gallery)
+
+    def choose(self, variants: Iterable[Array], without: Sequence[int] | Array = ()) -> int:
+        """Which of these signatures to search by: the first, unless another fits the gallery much better.
+
+        They are taken one at a time, and no more once one has found its source.
+        """
+        chosen, found, to_beat = 0, -1, np.inf
+        for number, signature in enumerate(variants):
+            scores = self._scanner(signature[None])[0]
+            scores[np.asarray(without, np.intp)] = np.inf
+            rows = nearest(scores, _BEST // 2, self._gallery)
+            if not len(rows):
+                break
+            least, ratio = scores[rows[0]], _SOURCE_RATIO if number else _FIRST_SOURCE_RATIO
+            has_source = least <= max(_ROUNDING, ratio * scores[rows[-1]])
+            if least < to_beat or (has_source and rows[0] != found):
+                chosen, found, to_beat = number, rows[0], least * (1 if number else _VARIANT_RATIO)
+                if has_source:
+                    break
+        return chosen
 
     def rank(
         self,
@@ -39,7 +75,7 @@ class Ranker:
         unwanted: Array | None = None,
         has_words: bool = False,
     ) -> Ranking:
-        """The best `top` rows for one or more examples, leaving out the rows in `without`.
+        """The best `top` contents for one or more examples, leaving out the rows in `without`.
 
         `top` only cuts the ranking short; it never changes the order. `has_words` says that some of the signatures are
         those of texts. Their distances to images vary several times less than an image's (the modality gap of Liang
@@ -52,40 +88,49 @@ class Ranker:
             rows = means[0] + (rows - means) * (deviations[0] / deviations)
         scores = rows[0] if count == 1 else rows[:count].mean(axis=0)
         scores[without] = np.inf
-        if self._settings and len(scores) - len(without) >= _FEWEST_TO_RERANK and not has_words:
-            scores = self._reranked(self._settings, examples, scores, without)
+        contents = Contents(self._gallery, self._sketches, finds_resaves=self._method.distance == "cosine")
+        if self._method.rerank and not has_words:
+            scores = self._reranked(self._method.rerank, examples, scores, without, contents)
         if len(rows) > count and len(scores):
             apart = rows[count:].min(axis=0)
             scores += _UNWANTED_WEIGHT * (apart.max() - apart)
-        order = nearest(scores, top, self._gallery) if top < len(scores) else in_order(scores, self._by_content)
-        return Ranking(order, np.where(scores[order] < 1e-6, 0, scores[order]))  # a copy's cosine is 1 only to rounding
+        order = contents.best(scores, _HEAD)[:top]
+        if top > _HEAD:
+            order = contents.best(scores, top, resaves=False)
+        return Ranking(order, np.where(scores[order] < _ROUNDING, 0, scores[order]), contents.copies)
 
-    @cached_property
-    def _by_content(self) -> Array:
-        return by_content(self._gallery, np.arange(len(self._gallery)))
+    def _reranked(
+        self, settings: Reranking, examples: Array, plain: Array, without: Array, contents: Contents
+    ) -> Array:
+        """Average query expansion (Chum et al., 2007), and then diffusion among the best contents.
 
-    def _reranked(self, settings: Reranking, examples: Array, plain: Array, without: Array) -> Array:
-        """Average query expansion (Chum et al., 2007), and then diffusion among the best results.
-
-        Close copies keep their cosine distance. Every other image gets the nearest such image's, plus its own
-        distance after re-ranking, so that copies stay first.
+        Close matches keep their cosine distance. Every other image gets that of the nearest which is none, plus its own
+        distance after re-ranking, so that close matches stay first.
         """
-        gallery, available = self._gallery, len(plain) - len(without)
-        best = nearest(plain, max(settings.shortlist, settings.expand, _BEST), gallery)
+        gallery = self._gallery
+        best = contents.best(plain, max(settings.shortlist, settings.expand, _HEAD))
+        if len(best) < _FEWEST_TO_RERANK:
+            return plain
         median = plain[best[_BEST // 2 - 1 : _BEST // 2 + 1]].mean()
-        copies = best[plain[best] < max(_COPY_DISTANCE, _COPY_RATIO * median)]
-        start = plain[best[min(len(copies), len(best) - 1)]]
+        close = best[plain[best] < max(_CLOSE_DISTANCE, _CLOSE_RATIO * median)]
+        start = plain[best[min(len(close), len(best) - 1)]]
 
-        # In a small gallery, twenty neighbours would be mostly strangers.
+        most = int(np.isfinite(plain).sum()) // 10  # in a small gallery, twenty neighbours would be mostly strangers
         query = unit(unit(examples).mean(axis=0, keepdims=True))
-        expanded = query[0] + unit(gallery[best[: min(settings.expand, available // 10)]]).sum(axis=0)
+        expanded = query[0] + unit(gallery[best[: min(settings.expand, most)]]).sum(axis=0)
         scores: Array = self._scanner((quantised(expanded) if gallery.dtype == np.int8 else expanded)[None])[0]
         scores[without] = np.inf
-        shortlist = nearest(scores, settings.shortlist, gallery)
-        neighbours = min(settings.neighbours, available // 10, len(shortlist))
+        shortlist = contents.best(scores, settings.shortlist)
         scores += start + 1.001
         scores[shortlist] = start + diffusion_distances(
-            np.vstack([query, unit(gallery[shortlist])]), neighbours, settings.alpha
+            np.vstack([query, unit(gallery[shortlist])]), min(settings.neighbours, most, len(shortlist)), settings.alpha
         )
-        scores[copies] = plain[copies]
+        # Diffusion favours groups, and would bury an edited query's source, which stands alone. So the n-th nearest
+        # at least follows the n-th best after re-ranking, and one that stands out follows the close matches.
+        scores[close] = plain[close]
+        places = np.sort(scores[np.union1d(shortlist, best)])[:_KEPT]
+        scores[best[:_KEPT]] = np.minimum(scores[best[:_KEPT]], places + _ROUNDING)
+        source = whitening.outstanding(query, unit(gallery[best[: whitening.NEIGHBOURS]]))
+        if source is not None:
+            scores[best[source]] = min(scores[best[source]], start)
         return scores

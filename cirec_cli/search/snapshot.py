@@ -33,6 +33,11 @@ class Snapshot:
         return cls(record, 0, model, gallery, Ranker(named.method, gallery.vectors))
 
 
+def ranker_for(store: Store, model: Model, gallery: Gallery) -> Ranker:
+    """One that reads the sketches of the few rows that may be copies, when it meets them."""
+    return Ranker(model.method, gallery.vectors, lambda rows: store.images.sketches(gallery.ids[rows].tolist()))
+
+
 class Snapshots:
     """Keeps each method's snapshot in memory for as long as its signatures stay the same."""
 
@@ -51,6 +56,6 @@ class Snapshots:
                 model = old.model if old and old.record == record else catalogue.load_model(store, record)
                 gallery = store.signatures.gallery(record.id)
                 gallery.ids.flags.writeable = gallery.vectors.flags.writeable = False
-                ranker = Ranker(model.method, gallery.vectors)
+                ranker = ranker_for(store, model, gallery)
                 self._latest[record.name] = Snapshot(record, revision, model, gallery, ranker)
             return self._latest[record.name]

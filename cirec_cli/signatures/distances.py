@@ -11,7 +11,7 @@ import numpy as np
 from cirec_cli.plugin.regions import Array
 
 Distance = Literal["l1", "cosine"]
-_SCANS_BEFORE_PACKING = 4
+_SCANS_BEFORE_PACKING = 10  # more than one search makes, with all the variants of its query
 
 
 class Scanner:

@@ -1,0 +1,102 @@
+"""Which rows of a gallery hold one picture, so that it is ranked once however many copies it has.
+
+Signatures propose and sketches confirm, because a coarse method gives different pictures one signature. Only a query's
+best rows are ever compared, so the cost does not grow with the gallery.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from cirec_cli.images.sketch import KEY_BYTES, KEY_REACH, resemble
+from cirec_cli.iterables import batched
+from cirec_cli.plugin.regions import Array
+from cirec_cli.signatures.distances import nearest
+from cirec_cli.vectors import unit
+
+Sketches = Callable[[list[int]], Sequence[bytes]]
+"""Gives the sketch of each of these rows, or no bytes for an image that has been removed."""
+
+_TIED = 1e-6  # equal signatures are equally far from a query only to rounding
+_RESAVED = 0.35  # the cosine distance that saving again or resizing may move a signature by
+_PAGE = 500
+
+
+class Contents:
+    """Groups rows for one query. A group is ranked as its best row, and `copies` has the others under that row.
+
+    Without `sketches`, only equal signatures are grouped.
+    """
+
+    def __init__(self, gallery: Array, sketches: Sketches | None, finds_resaves: bool) -> None:
+        self.copies: dict[int, list[int]] = {}
+        self._gallery, self._sketches, self._finds_resaves = gallery, sketches, finds_resaves
+        self._compared: set[int] = set()
+        self._distinct: Array = np.empty(0, np.intp)
+        self._hidden: list[int] = []
+
+    def best(self, scores: Array, count: int, resaves: bool = True) -> Array:
+        """The best row of each of the `count` best contents. The scores of their copies become infinite.
+
+        Looking for `resaves` compares every two rows, which is too slow for a long list.
+        """
+        width = count + 1  # one more, which shows that the last content's equals have all been seen
+        scores[self._hidden] = np.inf
+        while True:
+            rows = nearest(scores, width, self._gallery)
+            self._group_equals(rows, scores[rows])
+            scores[self._hidden] = np.inf
+            if resaves and self._finds_resaves and self._sketches:
+                self._distinct = self._distinct[np.isfinite(scores[self._distinct])]
+                new = [row for row in rows[np.isfinite(scores[rows])].tolist() if row not in self._compared]
+                for page in batched(new, _PAGE):
+                    self._group_resaves(list(page), self._sketches)
+                scores[self._hidden] = np.inf
+            left: Array = rows[np.isfinite(scores[rows])]
+            if len(left) > count or len(rows) < width:
+                return left[:count]
+            width = 2 * width if 2 * len(left) < width else width + count // 10 + 1
+
+    def _group_equals(self, rows: Array, scores: Array) -> None:
+        (ties,) = np.nonzero(np.diff(scores) < _TIED)
+        equals: dict[int, list[int]] = {}
+        for row in rows[np.union1d(ties, ties + 1)].tolist():
+            equals.setdefault(hash(self._gallery[row].tobytes()), []).append(row)
+        repeated = [(key, row) for key, group in equals.items() if len(group) > 1 for row in group]
+        if not repeated:
+            return
+        sketches = self._sketches([row for _, row in repeated]) if self._sketches else [b""] * len(repeated)
+        firsts: dict[tuple[int, bytes], int] = {}
+        for (key, row), sketch in zip(repeated, sketches, strict=True):
+            if (first := firsts.setdefault((key, sketch), row)) != row:
+                self._join(row, first)
+
+    def _group_resaves(self, new: list[int], sketches: Sketches) -> None:
+        """Each new row may join the group of the nearest row before it."""
+        known, rows = len(self._distinct), [*self._distinct.tolist(), *new]
+        vectors = unit(self._gallery[rows])
+        cosines = np.tril(vectors[known:] @ vectors.T, known - 1)
+        (close,) = np.nonzero(cosines.max(axis=1) > 1 - _RESAVED)
+        pairs = [(new[number], rows[cosines[number].argmax()]) for number in close]
+        involved = sorted({row for pair in pairs for row in pair})
+        sketch, joined = dict(zip(involved, sketches(involved) if pairs else (), strict=True)), dict[int, int]()
+        for row, neighbour in pairs:
+            # It must resemble the group's first row, or the frames of a slow pan would all chain into one group.
+            first = joined.get(neighbour, neighbour)
+            if _is_resave(sketch[row], sketch[first]):
+                joined[row] = first
+                self._join(row, first)
+        self._compared.update(new)
+        self._distinct = np.array([row for row in rows if row not in joined], np.intp)
+
+    def _join(self, row: int, first: int) -> None:
+        self.copies.setdefault(first, []).extend([row, *self.copies.pop(row, ())])
+        self._hidden.append(row)
+
+
+def _is_resave(one: bytes, other: bytes) -> bool:
+    """The keys are compared first, since that is far quicker and rules out most pairs."""
+    return (
+        bool(one and other) and math.dist(one[:KEY_BYTES], other[:KEY_BYTES]) < KEY_REACH / 2 and resemble(one, other)
+    )
