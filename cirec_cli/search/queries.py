@@ -131,7 +131,7 @@ def _best_variant(model: Model, ranker: Ranker, image: Pixels, without: Array) -
 
 
 def _hits(store: Store, ids: Array, ranking: Ranking) -> list[Hit]:
-    """Each content is shown as its nearest file that is not away; of equal ones, as the first that was added."""
+    """Each content is shown as its nearest file that is not away; of equally near ones, as the first added."""
     groups = [[int(ids[each]) for each in (row, *ranking.copies.get(row, ()))] for row in ranking.positions.tolist()]
     with store.db.reading():
         images = store.images.get([number for group in groups for number in group])

@@ -23,7 +23,7 @@ _KEPT = 3  # so many of the nearest stay near the top whatever re-ranking says; 
 _HEAD = 300  # re-saves are looked for among so many of the best contents; beyond them, only equal signatures
 _UNWANTED_WEIGHT = 0.75
 _ROUNDING = 1e-6  # a copy's cosine is 1 only to this
-_VARIANT_RATIO = 0.7  # a variant replaces the query if its nearest row is that much nearer
+_VARIANT_RATIO = 0.5  # a variant replaces the query if its nearest row is that much nearer
 # A row is a query's source if it is that much nearer than the tenth. It takes more to say so of the query as it came,
 # since two strangers in the same wide frame are near each other too.
 _SOURCE_RATIO, _FIRST_SOURCE_RATIO = 0.25, 0.08
