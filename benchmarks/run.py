@@ -1,6 +1,6 @@
 """Speed and memory of every command and its API call, each beside a baseline from the same run.
 
-python benchmarks/run.py [corel] [commands] [scale] [labelled] [growth] [networks]    by default all of them
+python benchmarks/run.py [corel] [commands] [scale] [labelled] [growth] [networks] [match]    by default all
 """
 
 import argparse
@@ -10,10 +10,11 @@ import tempfile
 from timing_commands import commands, labelled
 from timing_corel import corel
 from timing_growth import growth
+from timing_match import match
 from timing_networks import networks
 from timing_scale import scale
 
-PARTS = {part.__name__: part for part in (corel, commands, scale, labelled, growth, networks)}
+PARTS = {part.__name__: part for part in (corel, commands, scale, labelled, growth, networks, match)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)

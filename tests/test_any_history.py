@@ -92,6 +92,7 @@ def test_the_index_follows_any_history(tmp_path, seed):
             assert {e.label for e in present if e.label == pictures[e.path]} >= labelled & set(pictures.values())
             for path in history.files():  # each signature is that of the content now at its path
                 hits = index.search(np.asarray(Image.open(path)), 99)
-                assert {hit.path: hit.distance for hit in hits if not hit.away}[path] == 0
+                assert hits[0].distance == 0
+                assert hits[0].path.read_bytes() == path.read_bytes()
             assert all(finding.ok for finding in index.check())
             assert index.sync().unchanged == len(present)

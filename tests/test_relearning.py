@@ -44,10 +44,7 @@ def test_a_few_missing_files_do_not_block_and_are_signed_when_back(cirec, index,
     shutil.copy(photos / "blue/old/0.jpg", photos / "copy.jpg")
     assert index.sync().unsigned == 0
     hits = index.search(Image.open(photos / "copy.jpg"), 2)
-    assert {(hit.path.name, hit.label, hit.distance) for hit in hits} == {
-        ("0.jpg", "mine", 0),
-        ("copy.jpg", None, 0),
-    }
+    assert (hits[0].distance, hits[0].copies, state(index)["photos/blue/old/0.jpg"]) == (0, 1, ("mine",))
 
 
 def test_an_edited_file_that_was_not_synced_keeps_its_labels_through_training(index, photos):

@@ -61,9 +61,11 @@ def agreement(query: Array, image: Array, mapping: Array, finest: float, *, burs
     is_same, has_detail = correlations > _SAME, np.greater(spreads, _LEAST_DETAIL) & is_inside
     is_photo = has_detail & np.less([by_cell(first_flat), by_cell(second_flat)], _DRAWN_SHARE)
 
-    # A photo's cell that is flat or drawn on in the other image may be covered, so it counts less against a match.
+    # A photo's cell may be covered if it is flat or drawn on in the other image, or still shows through, as under a
+    # watermark. Such a cell counts less against a match.
     agrees = is_same & is_photo.all(axis=0)
-    same, other = correlations[agrees], np.array([0, _COVERED_WEIGHT, 1])[is_photo.sum(axis=0)][~is_same].sum()
+    weights = np.where(is_photo.all(axis=0) & (correlations < _UNRELATED), 1, _COVERED_WEIGHT * is_photo.any(axis=0))
+    same, other = correlations[agrees], weights[~is_same].sum()
     if not bursts and _enclosed(has_detail.any(axis=0) & (correlations < _UNRELATED), agrees) > _LARGEST_HOLE * len(
         same
     ):

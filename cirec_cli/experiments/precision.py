@@ -51,7 +51,7 @@ def measure(lab: Lab, name: str, model: Model, tops: Sequence[int], include_quer
     As in a search, a picture and its copies are one result. It has the labels of all of them.
     """
     data, signatures = lab.data, lab.signatures(model)
-    sketches = lab.store.images.sketches([image.id for image in data.images])
+    sketches = lab.store.sketches.of([image.id for image in data.images])
     ranker = Ranker(model.method, signatures, lambda rows: [sketches[row] for row in rows])
     has, overall = np.ascontiguousarray(data.labels.T > 0), len(data.categories)
 

@@ -41,6 +41,7 @@ def _described(results: Results) -> Iterator[_Item]:
     for each in results:
         if isinstance(each, Hit):
             words = [f"distance {each.distance:.3f}", *each.labels, *["away"] * each.away]
+            words += [f"+{each.copies:,} more"] * bool(each.copies)
             yield _Item("Results", each.path, ", ".join(words), str(each.rank))
     for match in (each for each in results if isinstance(each, Match)):
         section = match.query.name if match.path else "No match"

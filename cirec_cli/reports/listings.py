@@ -32,10 +32,10 @@ def _words(value: object) -> str:
 
 
 def hits(found: Sequence["Hit"], explained: bool = False) -> Report:
-    fields = ["rank", "path", "label", "distance", "labels", "away", *["channels"] * explained]
+    fields = ["rank", "path", "label", "distance", "labels", "away", "copies", *["channels"] * explained]
+    names = [short_path(h.path) + " (away)" * h.away + f" (+{h.copies:,} more)" * bool(h.copies) for h in found]
     cells = [
-        [str(hit.rank), short_path(hit.path) + " (away)" * hit.away, ", ".join(hit.labels), f"{hit.distance:.4f}"]
-        for hit in found
+        [str(h.rank), name, ", ".join(h.labels), f"{h.distance:.4f}"] for h, name in zip(found, names, strict=True)
     ]
     tables = [Table("", fields[:4], cells, words=(1, 2))]
     if readable := [(hit.rank, hit.channels) for hit in found if hit.channels]:

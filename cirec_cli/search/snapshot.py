@@ -35,7 +35,7 @@ class Snapshot:
 
 def ranker_for(store: Store, model: Model, gallery: Gallery) -> Ranker:
     """One that reads the sketches of the few rows that may be copies, when it meets them."""
-    return Ranker(model.method, gallery.vectors, lambda rows: store.images.sketches(gallery.ids[rows].tolist()))
+    return Ranker(model.method, gallery.vectors, lambda rows: store.sketches.of(gallery.ids[rows].tolist()))
 
 
 class Snapshots:

@@ -92,11 +92,6 @@ class Images:
         """Those of the ids that exist."""
         return {image.id: image for image in self._select(f"id {AMONG}", json.dumps(ids))}
 
-    def sketches(self, ids: Sequence[int]) -> list[bytes]:
-        """Each image's sketch, or no bytes if it has been removed."""
-        found = dict(self._db.rows("sketches", f"image {AMONG}", json.dumps(ids)))
-        return [found.get(image, b"") for image in ids]
-
     def each(self, ids: Iterable[int] | None = None) -> Iterator[Image]:
         """These images, or all, a page at a time."""
         for page in batched(map(int, self.ids() if ids is None else ids), PAGE):

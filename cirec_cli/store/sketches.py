@@ -1,10 +1,13 @@
 """The sketches table."""
 
+import json
+from collections.abc import Sequence
+
 import numpy as np
 
 from cirec_cli.images.sketch import SKETCH_BYTES
 from cirec_cli.store.database import Database
-from cirec_cli.store.ids import positions
+from cirec_cli.store.ids import AMONG, positions
 from cirec_cli.vectors import Array
 
 
@@ -17,6 +20,11 @@ class Sketches:
         if not rows:
             raise self._db.damaged("an image has no sketch")
         return bytes(rows[0][1])
+
+    def of(self, ids: Sequence[int]) -> list[bytes]:
+        """Each image's sketch, or no bytes if it has been removed."""
+        found = dict(self._db.rows("sketches", f"image {AMONG}", json.dumps(ids)))
+        return [found.get(image, b"") for image in ids]
 
     def put(self, image: int, sketch: bytes) -> None:
         self._db.run("REPLACE INTO sketches VALUES (?, ?, NULL)", image, sketch)
