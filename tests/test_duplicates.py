@@ -3,13 +3,22 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 from helpers import picture, validate
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 from cirec_cli import Index
 from cirec_cli.copies import candidates
+from cirec_cli.copies.alignment import Alignment
+from cirec_cli.copies.duplicates import duplicates
+from cirec_cli.copies.verification import is_copy
+from cirec_cli.files import stamp
 from cirec_cli.images.loader import load
 from cirec_cli.images.sketch import KEY_BYTES, oriented, sketch
+from cirec_cli.images.sources import Source, digest_of
+from cirec_cli.workers.pool import Workers
+
+PHOTO = picture(77, (160, 120, 90), (480, 320))
 
 
 def test_copies_are_grouped_best_first_and_links_are_not_copies(cirec, index, photos):
@@ -103,10 +112,149 @@ def test_the_approximate_search_finds_near_keys():
     assert np.count_nonzero(pairs[:, 1] - pairs[:, 0] == 6000) >= 0.99 * 6000
 
 
+def source(path):
+    return Source(str(path), digest_of(path), *stamp(path))
+
+
+def test_pipes_get_only_spare_files_and_protected_folders_have_none(cirec, index, photos):
+    (library := photos / "A.photoslibrary/originals").mkdir(parents=True)
+    for name in ("green/same.jpg", "blue/same.jpg", library / "same.jpg"):
+        shutil.copy(photos / "red/0.jpg", photos / name)
+    index.add(photos)
+
+    def spare(*arguments):
+        printed = cirec("duplicates", "--exact", "--print0", *arguments).out.split("\0")[:-1]
+        return sorted(Path(path).parent.name for path in printed)
+
+    assert spare() == ["blue", "green", "red"]
+    assert spare("--keep", photos / "red", "--keep", photos / "blue") == ["green"]
+    assert len(cirec("duplicates", "--exact", "--format", "paths").out.splitlines()) == 3
+    assert cirec.json("duplicates", "--exact")["spare_bytes"] == 3 * (photos / "red/0.jpg").stat().st_size
+    assert "3 spare files, taking" in cirec("duplicates", "--exact").out
+    assert "There is no file or folder" in cirec.error("duplicates", "--keep", "mistyped")
+
+
+def test_paths_choose_groups_and_a_folder_limits_the_comparison(cirec, index, photos):
+    shutil.copy(photos / "red/0.jpg", photos / "red/same.jpg")
+    Image.open(photos / "blue/0.jpg").save(photos / "green/resaved.jpg")
+    index.add(photos)
+
+    def found(*arguments):
+        return {Path(row["path"]).relative_to(photos).as_posix() for row in cirec.rows("duplicates", *arguments)}
+
+    assert found(photos / "green") == {"blue/0.jpg", "green/resaved.jpg"}
+    assert found("--in", photos / "green", "--db", "db.sqlite") == set()
+    assert found("--in", photos / "red") == {"red/0.jpg", "red/same.jpg"}
+
+
+def test_each_edit_keeps_one_of_its_own_copies(index, photos):
+    os.utime(photos / "red/0.jpg", (0, 0))
+    for name in ("red", "blue"):
+        shutil.copy(photos / name / "0.jpg", photos / name / "same.jpg")
+    index.add(photos)
+
+    def edit_pairs(store, workers, images):
+        assert len(images) == 12
+        red, blue, green = (
+            next(each for each in images if each.source.digest == digest_of(photos / name / "0.jpg"))
+            for name in ("red", "blue", "green")
+        )
+        return [(red, blue), (blue, green)]
+
+    with Workers(1) as workers:
+        found = duplicates(index._store, workers, edit_pairs=edit_pairs)
+    assert {each.group for each in found} == {1}
+    assert [(each.path.parent.name, each.kind, each.keep) for each in found if each.path.parent.name != "green"] == [
+        *[("red", "identical", True), ("red", "identical", False)],
+        *[("blue", "edit", True), ("blue", "identical", False)],
+    ]
+    assert [(each.kind, each.keep) for each in found if each.path.parent.name == "green"] == [("edit", True)]
+
+
+def test_a_file_overwritten_with_its_size_and_time_kept_is_no_copy(index, photos):
+    for name in ("a.bmp", "b.bmp"):
+        PHOTO.save(photos / name)
+    index.add(photos)
+    before = (photos / "b.bmp").stat()
+    picture(78, size=PHOTO.size).save(photos / "b.bmp")
+    os.utime(photos / "b.bmp", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert index.duplicates(exact=True) == []
+
+
+@pytest.mark.parametrize("extension", ["gif", "tif", "png"])
+def test_every_frame_counts(extension):
+    first, second, third = (picture(seed).quantize().convert("RGB") for seed in range(3))
+    for name, later in {"still": [], "a": [second], "b": [third], "longer": [second, third]}.items():
+        first.save(f"{name}.{extension}", append_images=later)
+    first.save("a.webp", append_images=[second], lossless=True, method=0)
+    one = source(f"a.{extension}")
+    assert not any(is_copy(one, source(f"{name}.{extension}")) for name in ("still", "b", "longer"))
+    assert is_copy(one, source("a.webp"))
+
+
+def test_white_lettering_beside_a_photo_counts():
+    for word in ("Alpha", "Omega"):
+        (logo := Image.new("RGBA", (600, 320))).paste(PHOTO)
+        ImageDraw.Draw(logo).text((500, 60), word, "white", font_size=24)
+        logo.save(f"{word}.png")
+    assert not is_copy(source("Alpha.png"), source("Omega.png"))
+
+
+def test_tiny_images_are_copies_only_with_the_same_pixels():
+    for name in ("a.png", "a.bmp", "a.jpg"):
+        PHOTO.resize((32, 32)).save(name, quality=95)
+    assert [is_copy(source("a.png"), source(name)) for name in ("a.bmp", "a.jpg")] == [True, False]
+
+
+@pytest.mark.parametrize("orientation", range(8))
+def test_an_alignment_can_be_inverted(orientation):
+    whole = np.arange(400).reshape(20, 20)
+    back = Alignment(orientation, np.array([[0.5, 0, 0.1], [0, 0.25, 0.6], [0, 0, 1]])).inverse()
+    left, top, right, bottom = np.rint(20 * (back.inverse().mapping @ [[0, 1], [0, 1], [1, 1]])[:2].T.ravel())
+    assert (left, top, right, bottom) == (2, 12, 12, 17)
+    x, y = np.rint(20 * np.linalg.inv(back.mapping)[:2, 2]).astype(int)
+    part = oriented(whole[12:17, 2:12], back.orientation)
+    assert np.array_equal(oriented(whole, back.orientation)[y : y + part.shape[0], x : x + part.shape[1]], part)
+
+
+def test_the_original_comes_before_larger_and_older_files_made_from_it():
+    derivations = {
+        "not enlarged": lambda image: ImageOps.scale(image, 1.5),
+        "not converted": lambda image: image,
+        "no frame": lambda image: ImageOps.expand(image, 8, "white"),
+        "not cropped": lambda image: image.crop((20, 20, 460, 300)),
+    }
+    for seed, (reason, derived) in enumerate(derivations.items()):
+        picture(seed, size=(480, 320)).save(f"{reason}.jpg")
+        derived(Image.open(f"{reason}.jpg")).save(f"{reason}.png")
+        os.utime(f"{reason}.png", (0, 0))
+    with Index.create("db.sqlite", "color-correlogram") as index:
+        index.add(".")
+        kept = {each.path.name: each.reason for each in index.duplicates() if each.keep}
+    assert kept == {f"{reason}.jpg": reason for reason in derivations}
+
+
+def test_a_copy_that_lost_its_profile_is_a_copy(data):
+    profile = Image.open(data / "formats/wide-gamut/rgb-to-gbr-test.png").info["icc_profile"]
+    PHOTO.save("tagged.jpg", icc_profile=profile)
+    PHOTO.resize((360, 240)).save("bare.jpg")
+    assert is_copy(source("tagged.jpg"), source("bare.jpg"))
+
+
+def test_the_original_comes_first_in_97_percent_of_groups(benchmarks, data):
+    groups, wrong = benchmarks("originals").measure(data / "voc2007", 240)
+    assert groups.total() >= 228 and len(wrong) <= 0.03 * groups.total(), wrong
+
+
+def test_no_false_groups_among_the_hardest_images(benchmarks):
+    hardest = benchmarks("false_groups")
+    assert {kind: hardest.measure(kind)[0] for kind in hardest.KINDS} == {kind: [] for kind in hardest.KINDS}
+
+
 def test_200_copies_planted_in_corel(benchmarks, data, corel_fusion, tmp_path):
     planting = benchmarks("planted_copies")
     planted = planting.plant(data / "corel", tmp_path / "copies")
     with Index.open(shutil.copy(corel_fusion, "db.sqlite")) as index:
         index.add("copies")
         outcome = planting.judge(index, planted)
-    assert len(planted) == 200 and len(outcome.missed) <= 10 and outcome.false_pairs == []
+    assert len(planted) == 200 and len(outcome.missed) <= 2 and outcome.false_pairs == []

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from PIL import Image
+from PIL.ExifTags import IFD
+from PIL.ExifTags import Base as Tag
 
 from cirec_cli.copies import quantisation
 from cirec_cli.copies.alignment import Alignment, alignments, polished
@@ -22,7 +24,11 @@ OLDEST = "oldest"
 _MOST_PIXELS = 64_000_000  # larger files are judged without a look at their every pixel
 _PATCH = 384  # the side of the part whose blocks are examined
 _FILTERS = (Image.Resampling.BICUBIC, Image.Resampling.LANCZOS, Image.Resampling.BILINEAR, Image.Resampling.NEAREST)
-_EXPLAINED = 0.05  # of an image's coefficients, at most, are unexplained by the image that it was made from
+_FILTER_GAIN = 0.04  # by how much the filter that was used may differ from the nearest of those
+_EXPLAINED = 0.025  # of an image's coefficients, at most, are unexplained by the image that it was made from
+_LOOSELY_EXPLAINED = 0.25  # enough if metadata points the same way
+_NEWER_CODECS = ("WEBP", "AVIF", "HEIF", "JXL")
+_SAME_PIXELS = 0.2  # grey levels on average, by which two JPEG decoders may differ
 _LEAST_SCALE = 0.6  # a file at less than this share of another's resolution is not kept for its framing
 _LEAST_MARGIN = 1.5  # pixels
 _PLAIN = 6  # grey levels
@@ -60,6 +66,15 @@ class _Copy:
         self.view: View = view(file.source.path, None if file.area <= _MOST_PIXELS else WORKING_AREA, in_srgb=False)
         self.luma: Array = cv2.cvtColor(self.view.picture.pixels, cv2.COLOR_RGB2GRAY)
         self.glance = resized(self.luma, scaled_size(*self.luma.shape[::-1], min(self.luma.size, WORKING_AREA)))
+        self.names_camera = Tag.Make in self.view.exif or Tag.Model in self.view.exif
+
+    def stated_area(self) -> int:
+        """The number of pixels that the metadata gives, or 0. Many programs leave it as the camera wrote it."""
+        try:
+            tags = self.view.exif.get_ifd(IFD.Exif)
+            return int(tags[Tag.ExifImageWidth]) * int(tags[Tag.ExifImageHeight])
+        except Exception:  # missing, or damaged in any way
+            return 0
 
 
 _Verdict = tuple[_Copy, str]
@@ -78,8 +93,10 @@ def _verdicts(one: _Copy, other: _Copy) -> Iterator[_Verdict]:
     """Whatever tells two copies apart, the weightiest first."""
     large, small = sorted([one, other], key=lambda copy: -copy.file.area)
     yield from _only(large, small, [not copy.view.is_damaged for copy in (large, small)], "undamaged")
-    if large.view.camera and not small.view.camera:
+    if large.names_camera and not small.names_camera:
         yield large, "camera metadata"
+    if large.stated_area() == small.stated_area():
+        yield from _only(large, small, [c.stated_area() == c.file.area for c in (large, small)], "camera metadata")
     alignment = _alignment(large, small) if large.file.area <= _MOST_PIXELS else None
     if alignment and abs(_margins(large, small, alignment)).max() >= _LEAST_MARGIN:
         yield _by_framing(large, small, alignment)
@@ -99,7 +116,7 @@ def _only(one: _Copy, other: _Copy, has: Sequence[bool], reason: str) -> Iterato
 def _by_metadata(one: _Copy, other: _Copy) -> Iterator[_Verdict]:
     views = one.view, other.view
     yield from _only(one, other, [each.alpha is not None for each in views], "transparency")
-    yield from _only(one, other, [each.camera for each in views], "camera metadata")
+    yield from _only(one, other, [each.names_camera for each in (one, other)], "camera metadata")
     yield from _only(one, other, [each.profile is not None for each in views], "colour profile")
 
 
@@ -126,7 +143,7 @@ def _by_framing(large: _Copy, small: _Copy, alignment: Alignment) -> _Verdict:
     """One image shows more than the other: more of the scene, or just a frame."""
     covered = float(np.prod(alignment.mapping.diagonal()))
     scale = math.sqrt(small.file.area / covered / large.file.area)
-    if scale < _LEAST_SCALE and not (small.view.camera and not large.view.camera and covered > 1):
+    if scale < _LEAST_SCALE and not (small.names_camera and not large.names_camera and covered > 1):
         return large, "most detail"
     outer, inner = (large, small) if covered < 1 else (small, large)
     if _is_frame(outer, _margins(outer, inner, alignment if outer is large else alignment.inverse())):
@@ -150,46 +167,66 @@ def _is_frame(outer: _Copy, margins: Array) -> bool:
 
 
 def _is_enlarged(large: _Copy, small: _Copy, alignment: Alignment) -> bool:
-    return _unexplained(large, oriented(small.luma, alignment.orientation)) < _EXPLAINED
+    limit = _LOOSELY_EXPLAINED if small.names_camera and not large.names_camera else _EXPLAINED
+    return _unexplained(large, oriented(small.luma, alignment.orientation)) < limit
 
 
 def _by_compression(one: _Copy, other: _Copy, orientation: int) -> Iterator[_Verdict]:
     """For two images of one size."""
     back = Alignment(orientation, np.eye(3)).inverse().orientation
     own = _unexplained(one, oriented(other.luma, orientation)), _unexplained(other, oriented(one.luma, back))
-    if max(own) > 2 * min(own) + 0.005 and min(own) < _EXPLAINED:
+    is_newer = [copy.view.format in _NEWER_CODECS for copy in (one, other)]
+    if is_newer[0] != is_newer[1]:  # these leave no steps to read, so only the other file can be tested
+        newer, older, unexplained = (one, other, own[1]) if is_newer[0] else (other, one, own[0])
+        yield newer if unexplained < _EXPLAINED / 3 else older, "not converted"
+    fine, coarse = sorted([one, other], key=lambda copy: copy.view.jpeg_steps.sum())
+    # Rounding and clipping leave a little unexplained in a file with much finer steps, whatever it was made from.
+    noise = _EXPLAINED / (2 if coarse.view.jpeg_steps.sum() > 1.5 * fine.view.jpeg_steps.sum() else 20)
+    if max(own) > 2 * min(own) + noise and min(own) < _EXPLAINED:
         yield one if own[0] > own[1] else other, "not compressed again"
-    # Each gives the other, so the finer file only stores the coarser one's pixels at greater length.
-    fine, coarse = sorted([one, other], key=lambda copy: copy.view.jpeg_step)
-    if min(own) < _EXPLAINED and coarse.view.jpeg_step > 1.1 * fine.view.jpeg_step:
-        yield coarse, "not converted"
     if min(own) >= _EXPLAINED:
-        yield max(one, other, key=lambda copy: _detail(copy.luma)), "most detail"
+        yield max(one, other, key=_detail), "most detail"
+    elif coarse.view.jpeg_steps.any() and not fine.view.jpeg_steps.any():
+        is_export = cv2.absdiff(one.luma, np.ascontiguousarray(oriented(other.luma, orientation))).mean() < _SAME_PIXELS
+        yield (coarse, "not converted") if is_export else (fine, "most detail")
+    elif coarse.view.jpeg_steps.sum() > 1.1 * fine.view.jpeg_steps.sum():
+        yield coarse, "not compressed again"  # the finer file only stores the coarser one's pixels at greater length
 
 
-def _detail(luma: Array) -> int:
-    return int(np.count_nonzero(abs(quantisation.coefficients(_patch(luma)[0])) > 2))
+def _detail(copy: _Copy) -> int:
+    """How many coefficients compression has left."""
+    middle = copy.luma[tuple(slice(side // 32 * quantisation.BLOCK, None) for side in copy.luma.shape)]
+    return int(np.count_nonzero(abs(quantisation.coefficients(middle[: 2 * _PATCH, : 2 * _PATCH].astype(float))) > 2))
 
 
-def _patch(luma: Array) -> tuple[Array, Array]:
-    """The middle of an image, from the corner of a JPEG block, and its box."""
-    size = np.minimum(luma.shape[::-1], _PATCH)
-    corner = (luma.shape[::-1] - size) // (2 * quantisation.BLOCK) * quantisation.BLOCK
-    left, top, right, bottom = box = np.array([*corner, *(corner + size)])
-    return luma[top:bottom, left:right].astype(np.float32), box
+def _sharpest_patch(copy: _Copy) -> Array:
+    """The box of a part that starts at the corner of a JPEG block. Sky and blur would tell nothing."""
+    size, full = np.minimum(copy.luma.shape[::-1], _PATCH), np.array(copy.luma.shape[::-1])
+    edges = resized(abs(cv2.Laplacian(copy.glance, cv2.CV_32F)), tuple(np.maximum(1, full // _PATCH).tolist()))
+    centre = (np.array(cv2.minMaxLoc(edges)[3]) + 0.5) / edges.shape[::-1] * full
+    corner = (centre - size / 2).clip(0, full - size).astype(int) // quantisation.BLOCK * quantisation.BLOCK
+    return np.array([*corner, *(corner + size)])
 
 
 def _unexplained(copy: _Copy, source: Array) -> float:
     """How much of a copy cannot have come from scaling `source` to its size, and then compressing that."""
-    patch, box = _patch(copy.luma)
-    blocks = quantisation.coefficients(patch)
-    steps, image = quantisation.steps(blocks), Image.fromarray(np.ascontiguousarray(source))
-    window = tuple(box * np.tile(image.size, 2) / np.tile(copy.luma.shape[::-1], 2))
-    scaled = (
-        image.resize(patch.shape[::-1], each, window)
-        for each in _FILTERS[: 1 if source.shape == copy.luma.shape else None]
-    )
-    return min(
-        quantisation.unexplained(blocks, steps, quantisation.coefficients(np.asarray(each, np.float32)))
-        for each in scaled
-    )
+    left, top, right, bottom = box = _sharpest_patch(copy)
+    blocks = quantisation.coefficients(copy.luma[top:bottom, left:right].astype(np.float32))
+    steps = np.maximum(quantisation.steps(blocks), copy.view.jpeg_steps.ravel())
+    if source.shape == copy.luma.shape:
+        sources, gain = [source[top:bottom, left:right]], 0.0
+    else:
+        sources, gain = list(_scalings(source, copy.luma.shape, box)), _FILTER_GAIN
+    found = (quantisation.coefficients(each.astype(np.float32)) for each in sources)
+    return min(quantisation.unexplained(blocks, steps, each, gain) for each in found)
+
+
+def _scalings(source: Array, shape: tuple[int, ...], box: Array) -> Iterator[Array]:
+    """A box of an image scaled to this shape, by each of the usual filters."""
+    source, size = np.ascontiguousarray(source), tuple((box[2:] - box[:2]).tolist())
+    ratios = np.divide(source.shape, shape)[::-1]
+    for each in _FILTERS:
+        yield np.asarray(Image.fromarray(source).resize(size, each, tuple(box * np.tile(ratios, 2))))
+    warp = np.column_stack([np.diag(ratios), (box[:2] + 0.5) * ratios - 0.5])
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP  # a sharper cubic than Pillow's
+    yield cv2.warpAffine(source, warp, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)

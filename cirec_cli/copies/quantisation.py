@@ -14,7 +14,8 @@ BLOCK = 8
 _LARGEST = 1024  # no coefficient of 8-bit samples is larger
 _STEPS = np.arange(3, 256)  # finer ones are lost in the rounding of pixels
 _NOISE = 2  # that rounding moves few coefficients further than this
-_LEAST_FIT, _LEAST_SAMPLES = 0.7, 3.0
+_LEAST_FIT = 0.6
+_STRAYS = 0.02  # the share of blocks in which clipping at black or white brings back a frequency
 
 
 def coefficients(luma: Array) -> Array:
@@ -36,18 +37,23 @@ def steps(blocks: Array) -> Array:
     fits = histograms @ _combs() / np.maximum(counts, 1)[:, None]
     # Halves of the true step fit as well, or would but for noise; so the largest of the best is taken.
     best = (fits + _STEPS * 1e-4).argmax(axis=1)
-    return np.where(counts < _LEAST_SAMPLES, np.inf, np.where(fits.max(axis=1) >= _LEAST_FIT, _STEPS[best], 1))
+    found = np.where(fits.max(axis=1) >= _LEAST_FIT, _STEPS[best], 1)
+    return np.where(counts <= _STRAYS * len(blocks), np.inf, found)
 
 
 @cache
 def _combs() -> Array:
-    """For each size and step: 1 at the step's multiples, and -1 halfway between."""
-    combs: Array = np.cos(2 * np.pi * np.arange(_LARGEST + 1)[:, None] / _STEPS)
+    """For each size and step: 1 at the step's multiples, and -1 halfway between them or short of the first."""
+    multiples = np.arange(_LARGEST + 1)[:, None] / _STEPS
+    combs: Array = np.cos(2 * np.pi * np.maximum(multiples, 0.5))
     return combs.astype(np.float32)
 
 
-def unexplained(blocks: Array, table: Array, source: Array) -> float:
-    """The share of the coefficients in use that rounding those of `source` by these steps cannot have given."""
+def unexplained(blocks: Array, table: Array, source: Array, gain: float) -> float:
+    """The share of the coefficients in use that rounding those of `source` by these steps cannot have given.
+
+    `gain` is the share by which a coefficient may have changed before that.
+    """
     in_use = np.maximum(abs(blocks), abs(source)) > np.maximum(table / 2, _NOISE)
-    wrong = abs(blocks - source) > table / 2 + 1
+    wrong = abs(blocks - source) > table / 2 + 1 + gain * abs(blocks)
     return np.count_nonzero(wrong & in_use) / max(1, np.count_nonzero(in_use))

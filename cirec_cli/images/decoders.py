@@ -130,6 +130,7 @@ def _jpeg_xl(file: BinaryIO) -> Frame:
         raise UnidentifiedImageError from error
     has_more = samples.ndim == 4 or (samples.ndim == 3 and samples.shape[2] > 4)
     image = Image.fromarray(colour.to_8_bits(samples[0] if has_more else samples))
+    image.format = "JXL"
     return Frame(image, image.size, has_more)
 
 

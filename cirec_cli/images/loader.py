@@ -47,8 +47,8 @@ class View(NamedTuple):
     """A picture, with what its pixels do not tell.
 
     `alpha` has the size of the pixels, and is None for an opaque image. `profile` is that of colours other than sRGB.
-    `has_more` says that other frames or pages follow, and `camera` that the metadata names one.
-    `jpeg_step` is the mean step of a JPEG's quantisation of luma, and 0 for other formats.
+    `has_more` says that other frames or pages follow. `jpeg_steps` is a JPEG's table for the
+    quantisation of luma, and zeros for any other `format`.
     """
 
     picture: Picture
@@ -56,8 +56,9 @@ class View(NamedTuple):
     profile: colour.Profile | None
     has_more: bool
     is_damaged: bool
-    camera: bool
-    jpeg_step: float
+    exif: Image.Exif
+    format: str | None
+    jpeg_steps: Array
 
 
 def load(image: ImageLike, area: int | None = WORKING_AREA) -> Picture:
@@ -129,7 +130,7 @@ def _from_array(array: Array) -> Image.Image:
 
 
 def _displayed(frame: Frame, area: int | None, in_srgb: bool) -> View:
-    orientation, camera = _metadata(frame.image)
+    orientation, exif = _metadata(frame.image)
     transpose, down, across = _UPRIGHT.get(orientation, (0, 1, 1))
     image, alpha = colour.opaque(frame.image)
     size = scaled_size(*frame.size, area) if area else image.size
@@ -140,9 +141,10 @@ def _displayed(frame: Frame, area: int | None, in_srgb: bool) -> View:
 
     pixels = upright(colour.to_srgb(_scaled(image, size), image.mode, profile if in_srgb else None))
     picture = Picture(frozen(pixels), *(frame.size[::-1] if transpose else frame.size))
-    steps = getattr(frame.image, "quantization", {}).get(0, [0])
+    steps = np.reshape(getattr(frame.image, "quantization", {}).get(0, [0] * 64), (8, 8))
     mask = None if alpha is None else upright(_scaled(alpha, size))
-    return View(picture, mask, profile, frame.has_more, frame.is_damaged, camera, sum(steps) / len(steps))
+    facts = frame.has_more, frame.is_damaged, exif, frame.image.format
+    return View(picture, mask, profile, *facts, steps.T if transpose else steps)
 
 
 def _scaled(image: Image.Image, size: Size) -> Array:
@@ -150,10 +152,10 @@ def _scaled(image: Image.Image, size: Size) -> Array:
     return resized(np.asarray(image.reduce(factors) if max(factors) > 1 else image), size)
 
 
-def _metadata(image: Image.Image) -> tuple[int, bool]:
-    """The EXIF orientation, and whether a camera is named."""
+def _metadata(image: Image.Image) -> tuple[int, Image.Exif]:
+    """The orientation, and all of the EXIF."""
     try:
         exif = image.getexif()
-        return int(exif.get(Tag.Orientation, 1)), Tag.Make in exif or Tag.Model in exif
+        return int(exif.get(Tag.Orientation, 1)), exif
     except Exception:  # viewers show a picture whose metadata is damaged
-        return 1, False
+        return 1, Image.Exif()
