@@ -221,7 +221,7 @@ def test_the_original_comes_before_larger_and_older_files_made_from_it():
     derivations = {
         "not enlarged": lambda image: ImageOps.scale(image, 1.5),
         "not converted": lambda image: image,
-        "no frame": lambda image: ImageOps.expand(image, 8, "white"),
+        "no frame": lambda image: ImageOps.expand(image, 6, "silver"),
         "not cropped": lambda image: image.crop((20, 20, 460, 300)),
     }
     for seed, (reason, derived) in enumerate(derivations.items()):

@@ -65,7 +65,8 @@ class _Copy:
         self.file = file
         self.view: View = view(file.source.path, None if file.area <= _MOST_PIXELS else WORKING_AREA, in_srgb=False)
         self.luma: Array = cv2.cvtColor(self.view.picture.pixels, cv2.COLOR_RGB2GRAY)
-        self.glance = resized(self.luma, scaled_size(*self.luma.shape[::-1], min(self.luma.size, WORKING_AREA)))
+        height, width = self.luma.shape
+        self.glance = resized(self.luma, scaled_size(width, height, min(self.luma.size, WORKING_AREA)))
         self.names_camera = Tag.Make in self.view.exif or Tag.Model in self.view.exif
 
     def stated_area(self) -> int:
@@ -122,7 +123,7 @@ def _by_metadata(one: _Copy, other: _Copy) -> Iterator[_Verdict]:
 
 def _alignment(large: _Copy, small: _Copy) -> Alignment | None:
     """None if no way is found, as for two crops that are in one group only through the whole."""
-    guess = best_guess(*(sketch(cv2.cvtColor(copy.glance, cv2.COLOR_GRAY2RGB)) for copy in (large, small)))
+    guess = best_guess(*(sketch(np.dstack([copy.glance] * 3)) for copy in (large, small)))
     whole, part = (small, large) if guess.whole else (large, small)
     found = [polished(whole.glance, part.glance, each) for each in alignments(whole.glance, part.glance, guess)]
     if not found:
@@ -143,9 +144,11 @@ def _by_framing(large: _Copy, small: _Copy, alignment: Alignment) -> _Verdict:
     """One image shows more than the other: more of the scene, or just a frame."""
     covered = float(np.prod(alignment.mapping.diagonal()))
     scale = math.sqrt(small.file.area / covered / large.file.area)
-    if scale < _LEAST_SCALE and not (small.names_camera and not large.names_camera and covered > 1):
+    if scale < _LEAST_SCALE:
         return large, "most detail"
     outer, inner = (large, small) if covered < 1 else (small, large)
+    if inner.names_camera and not outer.names_camera:
+        return inner, "camera metadata"
     if _is_frame(outer, _margins(outer, inner, alignment if outer is large else alignment.inverse())):
         return inner, "no frame"
     return outer, "not cropped"

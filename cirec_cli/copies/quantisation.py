@@ -56,4 +56,4 @@ def unexplained(blocks: Array, table: Array, source: Array, gain: float) -> floa
     """
     in_use = np.maximum(abs(blocks), abs(source)) > np.maximum(table / 2, _NOISE)
     wrong = abs(blocks - source) > table / 2 + 1 + gain * abs(blocks)
-    return np.count_nonzero(wrong & in_use) / max(1, np.count_nonzero(in_use))
+    return float(wrong[in_use].mean()) if in_use.any() else 0.0

@@ -106,7 +106,7 @@ def _same_picture(whole: Array, part: Array, pair: Pair) -> tuple[float, Alignme
 
 
 def _agree_closely(pair: Pair, whole: View, part: View, alignment: Alignment) -> bool:
-    """Whether two images that look alike also agree in what a glance misses: transparency, later frames, small print."""
+    """Whether two like images also agree in what a glance misses: transparency, later frames, small print."""
     if whole.has_more != part.has_more or not _agree_in_alpha(whole, part, alignment):
         return False
     smaller, larger = sorted(pair.areas)

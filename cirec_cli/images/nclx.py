@@ -33,7 +33,8 @@ class Nclx(NamedTuple):
         light = light @ np.array(_TO_SRGB_PRIMARIES.get(self.primaries, np.eye(3)), np.float32).T
         light = (_tone_mapped(light) if self.transfer in (_PQ, _HLG) else light).clip(0, 1)
         coded = np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
-        return np.rint(255 * coded).astype(np.uint8)
+        srgb: Array = np.rint(255 * coded).astype(np.uint8)
+        return srgb
 
 
 def _light(coded: Array, transfer: int) -> Array:
