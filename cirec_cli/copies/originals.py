@@ -160,11 +160,11 @@ def _is_frame(outer: _Copy, margins: Array) -> bool:
     luma, contrasts = outer.luma.astype(np.int16), []
     for width, turned in ((top, luma), (bottom, luma[::-1]), (left, luma.T), (right, luma.T[::-1])):
         if width >= _LEAST_MARGIN:
-            margin = turned[: max(1, width - 2)]  # JPEG blurs the edge of the picture into it
+            margin = turned[: max(1, width - 3)]  # the edge of the picture is blurred, and known to a pixel or two
             level = np.median(margin)
             if np.median(abs(margin - level)) > _PLAIN:
                 return False
-            inside, outside = (abs(turned[row] - level).mean() for row in (width + 1, max(0, width - 2)))
+            inside, outside = (abs(row - level).mean() for row in (turned[width + 1], margin[-1]))
             contrasts.append(inside > 2 * outside + _PLAIN)
     return bool(contrasts) and 2 * sum(contrasts) >= len(contrasts)
 
