@@ -30,6 +30,7 @@ _LOOSELY_EXPLAINED = 0.25  # enough if metadata points the same way
 _NEWER_CODECS = ("WEBP", "AVIF", "HEIF", "JXL")
 _SAME_PIXELS = 0.2  # grey levels on average, by which two JPEG decoders may differ
 _LEAST_SCALE = 0.6  # a file at less than this share of another's resolution is not kept for its framing
+_SURE_CORRELATION = 0.98
 _LEAST_MARGIN = 1.5  # pixels
 _PLAIN = 6  # grey levels
 
@@ -98,13 +99,14 @@ def _verdicts(one: _Copy, other: _Copy) -> Iterator[_Verdict]:
         yield large, "camera metadata"
     if large.stated_area() == small.stated_area():
         yield from _only(large, small, [c.stated_area() == c.file.area for c in (large, small)], "camera metadata")
-    alignment = _alignment(large, small) if large.file.area <= _MOST_PIXELS else None
+    is_examined = large.file.area <= _MOST_PIXELS and min(small.luma.shape) >= 2 * quantisation.BLOCK
+    alignment = _alignment(large, small) if is_examined else None
     if alignment and abs(_margins(large, small, alignment)).max() >= _LEAST_MARGIN:
         yield _by_framing(large, small, alignment)
     if large.file.area > small.file.area:
         yield (small, "not enlarged") if alignment and _is_enlarged(large, small, alignment) else (large, "most detail")
     yield from _by_metadata(large, small)
-    if alignment:
+    if alignment and oriented(small.luma, alignment.orientation).shape == large.luma.shape:
         yield from _by_compression(large, small, alignment.orientation)
     yield min(large, small, key=lambda copy: (copy.file.source.modified, -copy.file.source.size)), OLDEST
 
@@ -125,11 +127,14 @@ def _alignment(large: _Copy, small: _Copy) -> Alignment | None:
     """None if no way is found, as for two crops that are in one group only through the whole."""
     guess = best_guess(*(sketch(np.dstack([copy.glance] * 3)) for copy in (large, small)))
     whole, part = (small, large) if guess.whole else (large, small)
-    found = [polished(whole.glance, part.glance, each) for each in alignments(whole.glance, part.glance, guess)]
-    if not found:
-        return None
-    best = max(found, key=lambda each: round(each[0], 4))[1]
-    return best.inverse() if guess.whole else best
+    best, correlation = None, 0.0
+    for each in alignments(whole.glance, part.glance, guess):
+        reached, each = polished(whole.glance, part.glance, each)
+        if reached > correlation:
+            best, correlation = each, reached
+        if correlation > _SURE_CORRELATION:
+            break
+    return best.inverse() if best and guess.whole else best
 
 
 def _margins(whole: _Copy, part: _Copy, alignment: Alignment) -> Array:
@@ -177,11 +182,15 @@ def _is_enlarged(large: _Copy, small: _Copy, alignment: Alignment) -> bool:
 def _by_compression(one: _Copy, other: _Copy, orientation: int) -> Iterator[_Verdict]:
     """For two images of one size."""
     back = Alignment(orientation, np.eye(3)).inverse().orientation
-    own = _unexplained(one, oriented(other.luma, orientation)), _unexplained(other, oriented(one.luma, back))
-    is_newer = [copy.view.format in _NEWER_CODECS for copy in (one, other)]
-    if is_newer[0] != is_newer[1]:  # these leave no steps to read, so only the other file can be tested
-        newer, older, unexplained = (one, other, own[1]) if is_newer[0] else (other, one, own[0])
-        yield newer if unexplained < _EXPLAINED / 3 else older, "not converted"
+    sources = {one: oriented(other.luma, orientation), other: oriented(one.luma, back)}
+    own = [_unexplained(copy, source) for copy, source in sources.items()]
+    older, newer = sorted([one, other], key=lambda copy: copy.view.format in _NEWER_CODECS)
+    if newer.view.format in _NEWER_CODECS and older.view.format not in _NEWER_CODECS:
+        # These leave no steps to read, so only the other file can be tested.
+        blocks, steps, (source,) = _coefficients(older, sources[older])
+        is_made = own[older is other] < _EXPLAINED / 3
+        is_inherited = older.view.jpeg_steps.any() and quantisation.shows_steps(blocks, steps, source)
+        yield newer if is_made and not is_inherited else older, "not converted"
     fine, coarse = sorted([one, other], key=lambda copy: copy.view.jpeg_steps.sum())
     # Rounding and clipping leave a little unexplained in a file with much finer steps, whatever it was made from.
     noise = _EXPLAINED / (2 if coarse.view.jpeg_steps.sum() > 1.5 * fine.view.jpeg_steps.sum() else 20)
@@ -190,7 +199,7 @@ def _by_compression(one: _Copy, other: _Copy, orientation: int) -> Iterator[_Ver
     if min(own) >= _EXPLAINED:
         yield max(one, other, key=_detail), "most detail"
     elif coarse.view.jpeg_steps.any() and not fine.view.jpeg_steps.any():
-        is_export = cv2.absdiff(one.luma, np.ascontiguousarray(oriented(other.luma, orientation))).mean() < _SAME_PIXELS
+        is_export = cv2.absdiff(one.luma, np.ascontiguousarray(sources[one])).mean() < _SAME_PIXELS
         yield (coarse, "not converted") if is_export else (fine, "most detail")
     elif coarse.view.jpeg_steps.sum() > 1.1 * fine.view.jpeg_steps.sum():
         yield coarse, "not compressed again"  # the finer file only stores the coarser one's pixels at greater length
@@ -199,7 +208,7 @@ def _by_compression(one: _Copy, other: _Copy, orientation: int) -> Iterator[_Ver
 def _detail(copy: _Copy) -> int:
     """How many coefficients compression has left."""
     middle = copy.luma[tuple(slice(side // 32 * quantisation.BLOCK, None) for side in copy.luma.shape)]
-    return int(np.count_nonzero(abs(quantisation.coefficients(middle[: 2 * _PATCH, : 2 * _PATCH].astype(float))) > 2))
+    return int(np.count_nonzero(abs(quantisation.coefficients(middle[: 2 * _PATCH, : 2 * _PATCH])) > 2))
 
 
 def _sharpest_patch(copy: _Copy) -> Array:
@@ -213,15 +222,19 @@ def _sharpest_patch(copy: _Copy) -> Array:
 
 def _unexplained(copy: _Copy, source: Array) -> float:
     """How much of a copy cannot have come from scaling `source` to its size, and then compressing that."""
+    blocks, steps, sources = _coefficients(copy, source)
+    gain = 0 if source.shape == copy.luma.shape else _FILTER_GAIN
+    return min(quantisation.unexplained(blocks, steps, each, gain) for each in sources)
+
+
+def _coefficients(copy: _Copy, source: Array) -> tuple[Array, Array, list[Array]]:
+    """Those of a patch of the copy, their steps, and those of that patch of `source` for each way to scale it."""
     left, top, right, bottom = box = _sharpest_patch(copy)
-    blocks = quantisation.coefficients(copy.luma[top:bottom, left:right].astype(np.float32))
-    steps = np.maximum(quantisation.steps(blocks), copy.view.jpeg_steps.ravel())
-    if source.shape == copy.luma.shape:
-        sources, gain = [source[top:bottom, left:right]], 0.0
-    else:
-        sources, gain = list(_scalings(source, copy.luma.shape, box)), _FILTER_GAIN
-    found = (quantisation.coefficients(each.astype(np.float32)) for each in sources)
-    return min(quantisation.unexplained(blocks, steps, each, gain) for each in found)
+    patch = slice(top, bottom), slice(left, right)
+    trusted = quantisation.unclipped(copy.view.picture.pixels[patch])
+    sources = [source[patch]] if source.shape == copy.luma.shape else _scalings(source, copy.luma.shape, box)
+    blocks, *others = (quantisation.coefficients(each)[trusted] for each in (copy.luma[patch], *sources))
+    return blocks, np.maximum(quantisation.steps(blocks), copy.view.jpeg_steps.ravel()), others
 
 
 def _scalings(source: Array, shape: tuple[int, ...], box: Array) -> Iterator[Array]:

@@ -6,6 +6,7 @@ the pixels (Fan and de Queiroz, 2003), and they bound how far an image can be fr
 
 from functools import cache
 
+import cv2
 import numpy as np
 
 from cirec_cli.plugin.regions import Array
@@ -14,18 +15,28 @@ BLOCK = 8
 _LARGEST = 1024  # no coefficient of 8-bit samples is larger
 _STEPS = np.arange(3, 256)  # finer ones are lost in the rounding of pixels
 _NOISE = 2  # that rounding moves few coefficients further than this
-_LEAST_FIT = 0.6
-_STRAYS = 0.02  # the share of blocks in which clipping at black or white brings back a frequency
+_LEAST_FIT, _LEAST_BLOCKS = 0.6, 200
+_WIDE_STEP = 6
+_STRAYS = 0.02  # the share of blocks in which a frequency may show and still count as rounded away
+
+
+def _blocks(plane: Array) -> Array:
+    down, across = plane.shape[0] // BLOCK, plane.shape[1] // BLOCK
+    whole = plane[: down * BLOCK, : across * BLOCK]
+    return whole.reshape(down, BLOCK, across, BLOCK).swapaxes(1, 2).reshape(-1, BLOCK**2)
 
 
 def coefficients(luma: Array) -> Array:
     """The DCT of each whole block, as an array of (blocks, 64)."""
-    from scipy.fft import dctn
+    basis = cv2.dct(np.eye(BLOCK, dtype=np.float32), flags=cv2.DCT_ROWS)
+    transformed: Array = (_blocks(luma).astype(np.float32) - 128) @ np.kron(basis, basis)
+    return transformed
 
-    down, across = luma.shape[0] // BLOCK, luma.shape[1] // BLOCK
-    blocks = luma[: down * BLOCK, : across * BLOCK].reshape(down, BLOCK, across, BLOCK).swapaxes(1, 2)
-    transformed: Array = dctn(blocks - 128, axes=(2, 3), norm="ortho")
-    return transformed.reshape(-1, BLOCK**2)
+
+def unclipped(rgb: Array) -> Array:
+    """Which blocks to trust: clipping a channel at black or white hides the steps. All of them, if few escaped it."""
+    clean: Array = _blocks(cv2.inRange(rgb, np.ones(3), np.full(3, 254.0))).all(axis=1)
+    return clean if clean.sum() >= _LEAST_BLOCKS else np.ones_like(clean)
 
 
 def steps(blocks: Array) -> Array:
@@ -57,3 +68,9 @@ def unexplained(blocks: Array, table: Array, source: Array, gain: float) -> floa
     in_use = np.maximum(abs(blocks), abs(source)) > np.maximum(table / 2, _NOISE)
     wrong = abs(blocks - source) > table / 2 + 1 + gain * abs(blocks)
     return float(wrong[in_use].mean()) if in_use.any() else 0.0
+
+
+def shows_steps(blocks: Array, table: Array, source: Array) -> bool:
+    """Whether `source` has these steps already. Rounding it would otherwise move it a quarter of a step on average."""
+    in_use = (abs(blocks) > table / 2) & (table >= _WIDE_STEP)
+    return bool(in_use.any() and (abs(blocks - source) / table)[in_use].mean() < 0.2)
