@@ -196,7 +196,9 @@ def _by_compression(one: _Copy, other: _Copy, orientation: int) -> Iterator[_Ver
     noise = _EXPLAINED / (2 if coarse.view.jpeg_steps.sum() > 1.5 * fine.view.jpeg_steps.sum() else 20)
     if max(own) > 2 * min(own) + noise and min(own) < _EXPLAINED:
         yield one if own[0] > own[1] else other, "not compressed again"
-    if min(own) >= _EXPLAINED:
+    if min(own) >= _EXPLAINED and older.view.format in _NEWER_CODECS:  # their artefacts would pass for detail
+        yield max(one, other, key=lambda copy: copy.file.source.size), "most detail"
+    elif min(own) >= _EXPLAINED:
         yield max(one, other, key=_detail), "most detail"
     elif coarse.view.jpeg_steps.any() and not fine.view.jpeg_steps.any():
         is_export = cv2.absdiff(one.luma, np.ascontiguousarray(sources[one])).mean() < _SAME_PIXELS

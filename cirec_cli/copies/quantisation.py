@@ -35,7 +35,7 @@ def coefficients(luma: Array) -> Array:
 
 def unclipped(rgb: Array) -> Array:
     """Which blocks to trust: clipping a channel at black or white hides the steps. All of them, if few escaped it."""
-    clean: Array = _blocks(cv2.inRange(rgb, np.ones(3), np.full(3, 254.0))).all(axis=1)
+    clean: Array = _blocks(cv2.inRange(rgb, np.ones(3), np.full(3, 254.0))).min(axis=1) > 0
     return clean if clean.sum() >= _LEAST_BLOCKS else np.ones_like(clean)
 
 

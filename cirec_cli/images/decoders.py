@@ -104,7 +104,7 @@ def _salvaged(image: Image.Image, smaller: Size | None) -> Image.Image:
     low, high = rows.min(axis=1), rows.max(axis=1)
     missing = high == 0 if image.format == "PNG" else (low >= 127) & (high <= 128)
     if missing.mean() > _MOST_MISSING or not high.any():
-        raise ValueError("the file is truncated or damaged, and much of the image is missing")
+        raise ValueError("image file is truncated or damaged, and much of the image is missing")
     return image
 
 
