@@ -145,7 +145,8 @@ def test_files_hashed_by_a_stopped_add_are_not_hashed_again(cirec, install, phot
     Path("stop").unlink()
     write_twin(b"b")
     assert cirec("add", photos).out.startswith("13 added")
-    assert len(cirec.rows("duplicates", "--exact")) == 2
+    with Index.open("db.sqlite") as index:  # `duplicates` would hash them again
+        assert len(index._store.images.repeated_digests()) == 1
 
 
 @pytest.mark.parametrize(

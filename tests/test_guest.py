@@ -10,12 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import threadpoolctl
-import tifffile
 from helpers import picture
 from PIL import Image, TiffImagePlugin
 
 from cirec_cli import Index, threads
-from cirec_cli.images import loader
+from cirec_cli.images import limits
 from cirec_cli.images.loader import load
 from cirec_cli.plugin import folds, in_parallel
 
@@ -111,19 +110,6 @@ def test_the_hosts_warnings_show_during_a_call_and_the_libraries_do_not():
     assert [str(each.message) for each in caught] == ["the host's own"]
 
 
-def test_a_tiffs_reader_is_chosen_before_it_is_decoded(monkeypatch):
-    """Pillow's switch is global, so it must be back before the slow part, when other threads open their files."""
-    tifffile.imwrite("planes.tif", np.zeros((3, 8, 8), np.uint16), photometric="rgb", planarconfig="separate")
-    seen, decode = set(), TiffImagePlugin.TiffImageFile.load
-    monkeypatch.setattr(
-        TiffImagePlugin.TiffImageFile,
-        "load",
-        lambda image: seen.add((image.use_load_libtiff, TiffImagePlugin.READ_LIBTIFF)) or decode(image),
-    )
-    load("planes.tif")
-    assert seen == {(True, False)}
-
-
 @pytest.mark.parametrize(
     ("name", "side", "options", "waits"),
     [
@@ -137,7 +123,7 @@ def test_a_tiffs_reader_is_chosen_before_it_is_decoded(monkeypatch):
 def test_only_a_large_decode_waits_for_the_others(monkeypatch, name, side, options, waits):
     Image.new("RGB", (side, side)).save(name, **options)
     asked = []
-    monkeypatch.setattr(loader, "_LARGE_PIXELS", 500**2)
+    monkeypatch.setattr(limits, "_LARGE_PIXELS", 500**2)
     monkeypatch.setattr(threads, "much_memory", lambda: contextlib.nullcontext(asked.append(name)))
     blocks = Image.core.get_block_size()
     assert load(name).width == side

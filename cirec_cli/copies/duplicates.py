@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from cirec_cli.collection.selection import ids_at
 from cirec_cli.collection.walk import is_in_photos_library
 from cirec_cli.copies.candidates import Candidate, candidates
 from cirec_cli.copies.groups import Link, area, join
+from cirec_cli.copies.matching import Kind
 from cirec_cli.copies.originals import OLDEST, Choice, Choosing, File
 from cirec_cli.copies.verification import Confirming, Pair
 from cirec_cli.errors import ImageError
@@ -23,7 +24,6 @@ from cirec_cli.store.images import PAGE, Image
 from cirec_cli.workers.jobs import Hashing
 from cirec_cli.workers.pool import Workers
 
-Kind = Literal["identical", "copy", "edit"]
 EditPairs = Callable[[Store, Workers, Sequence[Image]], Iterable[tuple[Image, Image]]]
 """Given an image for each content, the pairs of them that share pixels."""
 

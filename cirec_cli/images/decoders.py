@@ -104,7 +104,7 @@ def _salvaged(image: Image.Image, smaller: Size | None) -> Image.Image:
     low, high = rows.min(axis=1), rows.max(axis=1)
     missing = high == 0 if image.format == "PNG" else (low >= 127) & (high <= 128)
     if missing.mean() > _MOST_MISSING or not high.any():
-        raise ValueError("the file is truncated or damaged, and much of the image is missing")
+        raise ValueError("image file is truncated or damaged, and much of the image is missing")
     return image
 
 
@@ -130,6 +130,7 @@ def _jpeg_xl(file: BinaryIO) -> Frame:
         raise UnidentifiedImageError from error
     has_more = samples.ndim == 4 or (samples.ndim == 3 and samples.shape[2] > 4)
     image = Image.fromarray(colour.to_8_bits(samples[0] if has_more else samples))
+    image.format = "JXL"
     return Frame(image, image.size, has_more)
 
 
