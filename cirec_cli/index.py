@@ -27,8 +27,9 @@ if TYPE_CHECKING:  # the modules behind other calls are imported on use, since a
     from cirec_cli.analysis.overview import Entry, Info
     from cirec_cli.copies.duplicates import Duplicate
     from cirec_cli.copies.matches import Match
-    from cirec_cli.experiments.api import Difference, Experiments
+    from cirec_cli.experiments.api import Experiments
     from cirec_cli.experiments.results import Result
+    from cirec_cli.experiments.statistics import Difference
     from cirec_cli.reports.galleries import Results
     from cirec_cli.signatures.inspection import ChannelView
     from cirec_cli.store.integrity import Finding
@@ -325,11 +326,25 @@ class Index:
 
         return inspect(self._snapshot(self._resolve(method)).model, load(image).pixels)
 
-    def experiments(self, *, seed: int = 0, jobs: int | None = None) -> "Experiments":
-        """The experiments on this index's labelled images: `index.experiments().precision("grid")`."""
+    def experiments(
+        self,
+        *,
+        seed: int = 0,
+        seeds: int = 1,
+        rerank: bool = True,
+        learn_from: PathLike | None = None,
+        train_per_class: int | None = None,
+        jobs: int | None = None,
+    ) -> "Experiments":
+        """The experiments on this index's labelled images: `index.experiments().precision("grid")`.
+
+        Each runs for so many `seeds`, from `seed` on. Without `rerank`, every method ranks by its plain distance.
+        Codebooks and projections learn from the folder `learn_from`, if given. Classifiers train on repeated draws of
+        `train_per_class` images, if given.
+        """
         from cirec_cli.experiments.api import Experiments
 
-        return Experiments(self._store, seed, jobs)
+        return Experiments(self._store, range(seed, seed + seeds), jobs, rerank, learn_from, train_per_class)
 
     def runs(self) -> "list[Result]":
         """Every experiment that has been run on this index."""
@@ -341,12 +356,15 @@ class Index:
 
         return stored_run(self._store, number)
 
-    def compare(self, first: "int | Result", second: "int | Result") -> "list[Difference]":
-        """The measurements that two runs, or their results, have in common, in pairs."""
-        from cirec_cli.experiments.api import compare
+    def compare(self, first: "int | Result", second: "int | Result | None" = None) -> "list[Difference]":
+        """The measurements that two runs, or their results, have in common, in pairs; or those of one run's methods."""
+        from cirec_cli.experiments import statistics
         from cirec_cli.experiments.results import Result
 
-        return compare(*(each if isinstance(each, Result) else self.run(int(each)) for each in (first, second)))
+        runs = [
+            each if isinstance(each, Result) else self.run(int(each)) for each in (first, second) if each is not None
+        ]
+        return statistics.between_methods(*runs) if second is None else statistics.between_runs(*runs)
 
     def write_page(self, result: "Result | Results", path: PathLike, examples: Sequence[ImageLike] = ()) -> None:
         """Write an experiment, or the results of `search`, `match`, `duplicates` or `classify`, as one page."""
@@ -367,7 +385,8 @@ class Index:
         from cirec_cli.reports import export
 
         export.kind_of(path)
-        return export.export(self._store, self._snapshot(self._resolve(method)).gallery, path)
+        snapshot = self._snapshot(self._resolve(method))
+        return export.export(self._store, snapshot.gallery, snapshot.model.method.distance, path)
 
     def check(self) -> "list[Finding]":
         """Read the whole index file, and report on each part of it."""

@@ -21,7 +21,7 @@ def files(tmp_path):
 def read(text, encoding="utf-8"):
     Path("labels.csv").write_text(text, encoding, newline="")
     found = label_csv.read(str(Path("labels.csv").resolve()))
-    return {Path(path).relative_to(Path.cwd()).as_posix(): labels for path, labels in found.items()}
+    return {Path(path).relative_to(Path.cwd()).as_posix(): each.labels for path, each in found.items()}
 
 
 @pytest.mark.parametrize(

@@ -12,24 +12,28 @@ from itertools import islice
 from cirec_cli.errors import CirecError
 from cirec_cli.files import folded, folded_names, open_regular
 from cirec_cli.images import formats
-from cirec_cli.images.labels import clean
+from cirec_cli.images.labels import SPLITS, Labelling, clean, split_named
 from cirec_cli.images.loader import reason
 from cirec_cli.progress import counted, log
 
 MAX_BYTES = 500_000_000
 _LINES_INSPECTED = 200
 _PATH_HEADER = re.compile(r"((image|img|file|photo)[ _-]?)?(path|name|file|filename|image|img|photo)s?", re.IGNORECASE)
+_SPLIT_HEADER = re.compile("splits?", re.IGNORECASE)
 _LABEL_HEADER = re.compile(r"(labels?|class(es)?|categor(y|ies)|tags?)([ _-]?(name|\d+))?", re.IGNORECASE)
 
 
-def read(path: str) -> dict[str, tuple[str, ...]]:
-    """The labels of each file that is listed and exists, by its absolute path."""
+def read(path: str) -> dict[str, Labelling]:
+    """The labels and the split of each file that is listed and exists, by its absolute path."""
     locate = _Locator(os.path.dirname(path))
     found: dict[str, list[str]] = {}
+    splits: dict[str, str] = {}
     lost: list[str] = []
-    for line, name, labels in _entries(path):
+    for line, name, labels, split in _entries(path):
         if file := locate(name):
             found.setdefault(file, []).extend(labels)
+            if split and splits.setdefault(file, split) != split:
+                raise CirecError(f"{path}, line {line}: {name} is in two splits, {splits[file]} and {split}.")
         else:
             lost.append(f"{name!r} on line {line}")
     if not found:
@@ -42,28 +46,39 @@ def read(path: str) -> dict[str, tuple[str, ...]]:
     # Labels that differ only in case are one label, spelled as it most often is.
     spellings = Counter(label for labels in found.values() for label in labels).most_common()
     usual = {folded(label): label for label, _ in reversed(spellings)}
-    return {file: tuple(dict.fromkeys(usual[folded(label)] for label in labels)) for file, labels in found.items()}
+    return {
+        file: Labelling(tuple(dict.fromkeys(usual[folded(label)] for label in labels)), "csv", (), splits.get(file))
+        if labels
+        # Without a label, a database image is a distractor, and any other is just unlabelled.
+        else Labelling(split="database" if splits.get(file) == "database" else None)
+        for file, labels in found.items()
+    }
 
 
-def _entries(path: str) -> Iterator[tuple[int, str, list[str]]]:
-    """Each row's line number, path and labels."""
+def _entries(path: str) -> Iterator[tuple[int, str, list[str], str | None]]:
+    """Each row's line number, path, labels and split."""
     text = _text(path)
     delimiter = max(",;\t|", key=lambda delimiter: _fit(text, delimiter))
     rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     header: list[str] = []
-    columns = None
+    columns, split = None, None
     try:
         for row in rows:
             cells = [cell.strip() for cell in row]
             if any("\n" in cell and any(map(_names_an_image, re.split(r"[\n,;\t|]", cell)[1:])) for cell in cells):
                 raise csv.Error("a quotation mark on an earlier line is never closed")
             if columns is None and len(cells) > 1 and any(map(_names_an_image, cells)):
-                columns = _columns(path, header, cells)
+                split = next((n for n, title in enumerate(header) if _SPLIT_HEADER.fullmatch(title)), None)
+                columns = _columns(path, header, cells, split)
             if columns is None:  # a title, or the header
                 header = cells if sum(map(bool, cells)) > 1 else header
             elif len(cells) > columns[0] and cells[columns[0]] and cells != header:
-                wanted = [cell for n, cell in enumerate(cells) if n in columns[1] or n >= columns[2]]
-                yield rows.line_num, cells[columns[0]], [x for cell in wanted for x in map(clean, cell.split(";")) if x]
+                wanted = [cell for n, cell in enumerate(cells) if (n in columns[1] or n >= columns[2]) and n != split]
+                labels = [label for cell in wanted for label in map(clean, cell.split(";")) if label]
+                part = cells[split] if split is not None and split < len(cells) else ""
+                if part and not split_named(part):
+                    raise csv.Error(f"the split {part!r} is none of {', '.join(SPLITS)}")
+                yield rows.line_num, cells[columns[0]], labels, split_named(part)
     except csv.Error as error:
         raise CirecError(f"{path}, line {rows.line_num}: {error}.") from error
     if columns is None:
@@ -94,7 +109,7 @@ def _fit(text: str, delimiter: str) -> tuple[int, int]:
     return len(names), -sum(map(len, names))
 
 
-def _columns(path: str, header: list[str], first: list[str]) -> tuple[int, list[int], float]:
+def _columns(path: str, header: list[str], first: list[str], split: int | None) -> tuple[int, list[int], float]:
     """The column of paths, the columns of labels, and the column from which on every cell is a further label."""
     candidates = [n for n, cell in enumerate(first) if _names_an_image(cell)]
     titled = [n for n, title in enumerate(header) if _PATH_HEADER.fullmatch(title)]
@@ -102,7 +117,7 @@ def _columns(path: str, header: list[str], first: list[str]) -> tuple[int, list[
     named = [n for n, title in enumerate(header) if _LABEL_HEADER.fullmatch(title) and n != place]
     if named:
         return place, named, len(header) if named[-1] == len(header) - 1 else float("inf")
-    others = [n for n, cell in enumerate(header or first) if cell and n != place]
+    others = [n for n, cell in enumerate(header or first) if cell and n not in (place, split)]
     if len(others) > 1 and (header or any(first[n].replace(".", "").isdigit() for n in others)):
         raise CirecError(f"{path} has several columns that could hold labels. Give the right one the heading 'label'.")
     return place, list(range(place)), place + 1

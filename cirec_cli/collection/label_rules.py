@@ -58,14 +58,14 @@ class Labeller:
         """For files of a folder that has not been listed."""
         if self._listed:
             real = os.path.realpath(folder)
-            return lambda name: _from(self._listed.get(os.path.join(real, name), ()), "csv")
+            return lambda name: self._listed.get(os.path.join(real, name), Labelling())
         if self._rule == "corel":
             return _corel
         if self._rule in ("auto", "voc") and (known := self._voc_labels(folder)):
             return lambda name: known.get(os.path.splitext(name)[0], Labelling())
         if self._rule in ("none", "voc"):
             return lambda name: Labelling()
-        labelling = None if is_top else _from((clean(os.path.basename(folder)),), "folder")
+        labelling = None if is_top else _from_folder(clean(os.path.basename(folder)))
         return lambda name: labelling
 
     def _voc_labels(self, folder: str) -> dict[str, Labelling]:
@@ -75,8 +75,8 @@ class Labeller:
         return self._voc.get(folder, {})
 
 
-def _from(labels: tuple[str, ...], source: str) -> Labelling:
-    return Labelling(labels, source) if any(labels) else Labelling()
+def _from_folder(name: str) -> Labelling:
+    return Labelling((name,), "folder") if name else Labelling()
 
 
 def _corel(name: str) -> Labelling:

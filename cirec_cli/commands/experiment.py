@@ -1,38 +1,76 @@
 """Measure methods on the index's labelled images, by the papers' protocols. Each result is kept as a run."""
 
 from collections.abc import Callable
+from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from cirec_cli.commands import options
-from cirec_cli.commands.options import Db, Html, Jobs, Seed, TablesFormat
+from cirec_cli.commands.options import Db, Html, Jobs, Plot, Seed, TablesFormat
 from cirec_cli.commands.output import show_result
 
 if TYPE_CHECKING:
     from cirec_cli import Experiments, Result
 
-Methods = Annotated[list[str] | None, typer.Option("--method", metavar="NAME|FILE", help="A method. Repeatable.")]
+Methods = Annotated[
+    list[str] | None, typer.Option("--method", metavar="NAME|FILE", help="A method, or an .npz of vectors. Repeatable.")
+]
 Classifiers = Annotated[
     list[str] | None,
     typer.Option("--classifier", metavar="NAME[:KEY=VALUE]", help="Such as svm, knn or knn:k=3. Repeatable."),
 ]
-Folds = Annotated[int, typer.Option(min=2, max=100, help="For cross-validation, where the data has no splits.")]
+Folds = Annotated[
+    int, typer.Option(min=2, max=100, help="Where the data has no splits; or the draws of --train-per-class.")
+]
 LeaveOneOut = Annotated[bool, typer.Option("--leave-one-out", help="Instead of folds, as for the 2007 tables.")]
 Levels = Annotated[list[str] | None, typer.Option(metavar="LEVEL,...", help="Test this distortion.")]
 
 
+Experiment = Callable[["Experiments"], "Result"]
+
+
 def _run(
-    experiment: Callable[["Experiments"], "Result"],
-    seed: int,
-    jobs: int | None,
-    form: str,
-    html: Path | None,
-    db: Path | None,
+    experiment: Experiment,
+    seed: Seed = 0,
+    seeds: Annotated[int, typer.Option(min=1, max=1000, help="Give means over so many seeds, from --seed on.")] = 1,
+    no_rerank: Annotated[bool, typer.Option("--no-rerank", help="Rank every method by its plain distance.")] = False,
+    learn_from: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Learn codebooks and projections from other images.")
+    ] = None,
+    train_per_class: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Train classifiers on repeated draws of N images a class.")
+    ] = None,
+    jobs: Jobs = None,
+    format: TablesFormat = "table",
+    html: Html = None,
+    plot: Plot = None,
+    db: Db = None,
 ) -> None:
+    options.check_plot(plot)
     with options.opened(db, output=html) as index:
-        show_result(index, experiment(index.experiments(seed=seed, jobs=jobs)), form, html)
+        experiments = index.experiments(
+            seed=seed,
+            seeds=seeds,
+            rerank=not no_rerank,
+            learn_from=learn_from,
+            train_per_class=train_per_class,
+            jobs=jobs,
+        )
+        show_result(index, experiment(experiments), format, html, plot)
+
+
+def _command(choose: Callable[..., Experiment]) -> Callable[..., None]:
+    """A command with the options of `choose`, followed by those that all experiments share."""
+    own, (_, *shared) = signature(choose).parameters, signature(_run).parameters.values()
+
+    def command(**given: Any) -> None:
+        _run(choose(**{name: given.pop(name) for name in own}), **given)
+
+    command.__name__, command.__doc__ = choose.__name__, choose.__doc__
+    command.__signature__ = Signature([*own.values(), *shared])  # type: ignore[attr-defined]  # what Typer reads
+    return command
 
 
 def _numbers(texts: list[str] | None, option: str) -> list[float]:
@@ -54,15 +92,10 @@ def precision(
     include_query: Annotated[
         bool, typer.Option("--include-query", help="Count the query among its results, as in 2007.")
     ] = False,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    format: TablesFormat = "table",
-    html: Html = None,
-    db: Db = None,
-) -> None:
-    """Precision by class and overall, and mean average precision."""
+) -> Experiment:
+    """Precision by class and overall, recall, and mean average precision."""
     tops = _whole(top, "--top")
-    _run(lambda run: run.precision(methods or (), top=tops, include_query=include_query), seed, jobs, format, html, db)
+    return lambda run: run.precision(methods or (), top=tops, include_query=include_query)
 
 
 def classify(
@@ -70,15 +103,10 @@ def classify(
     classifiers: Classifiers = None,
     folds: Folds = 5,
     leave_one_out: LeaveOneOut = False,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    format: TablesFormat = "table",
-    html: Html = None,
-    db: Db = None,
-) -> None:
+) -> Experiment:
     """Accuracy of k-NN at k = 1, 3, 5, 7, 9 and 19, and of the SVM."""
     count = 0 if leave_one_out else folds
-    _run(lambda run: run.classify(methods or (), classifiers or (), folds=count), seed, jobs, format, html, db)
+    return lambda run: run.classify(methods or (), classifiers or (), folds=count)
 
 
 def confusion(
@@ -86,29 +114,19 @@ def confusion(
     classifiers: Classifiers = None,
     folds: Folds = 5,
     leave_one_out: LeaveOneOut = False,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    format: TablesFormat = "table",
-    html: Html = None,
-    db: Db = None,
-) -> None:
+) -> Experiment:
     """The confusion matrix, by default of the SVM."""
     count = 0 if leave_one_out else folds
-    _run(lambda run: run.confusion(methods or (), classifiers or (), folds=count), seed, jobs, format, html, db)
+    return lambda run: run.confusion(methods or (), classifiers or (), folds=count)
 
 
 def roc(
     methods: Methods = None,
     classifiers: Classifiers = None,
     folds: Folds = 5,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    format: TablesFormat = "table",
-    html: Html = None,
-    db: Db = None,
-) -> None:
+) -> Experiment:
     """AUC and 11-point average precision by class. On VOC, by default for the six methods of the 2010 Table 7."""
-    _run(lambda run: run.roc(methods or (), classifiers or (), folds=folds), seed, jobs, format, html, db)
+    return lambda run: run.roc(methods or (), classifiers or (), folds=folds)
 
 
 def robustness(
@@ -130,12 +148,7 @@ def robustness(
     distortion: Annotated[
         list[str] | None, typer.Option(metavar="NAME=LEVEL", help="Any distortion, such as a plugin's.")
     ] = None,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    format: TablesFormat = "table",
-    html: Html = None,
-    db: Db = None,
-) -> None:
+) -> Experiment:
     """Accuracy on distorted test images. With no distortion named, the paper's 24 settings run.
 
     By default it compares the index's method, grid and color-correlogram, with the SVM.
@@ -148,7 +161,7 @@ def robustness(
         if not name:
             raise typer.BadParameter("--distortion takes NAME=LEVEL, such as noise=25")
         levels.setdefault(name, []).extend(_numbers([text], "--distortion"))
-    _run(lambda run: run.robustness(methods or (), classifiers or (), distortions=levels), seed, jobs, format, html, db)
+    return lambda run: run.robustness(methods or (), classifiers or (), distortions=levels)
 
 
 def sweep(
@@ -161,31 +174,19 @@ def sweep(
     ] = None,
     methods: Methods = None,
     classifiers: Classifiers = None,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    format: TablesFormat = "table",
-    html: Html = None,
-    db: Db = None,
-) -> None:
+) -> Experiment:
     """Vary one setting, by default of the method on which the papers varied it."""
     numbers = _whole(values, "--values")
-    _run(
-        lambda run: run.sweep(parameter, methods or (), classifiers or (), values=numbers), seed, jobs, format, html, db
-    )
+    return lambda run: run.sweep(parameter, methods or (), classifiers or (), values=numbers)
 
 
 def papers(
     methods: Methods = None,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    format: TablesFormat = "table",
-    html: Html = None,
-    db: Db = None,
-) -> None:
+) -> Experiment:
     """Every table of both papers that the data allows, and whether their claims hold. --method adds a method."""
-    _run(lambda run: run.papers(methods or ()), seed, jobs, format, html, db)
+    return lambda run: run.papers(methods or ())
 
 
 SUBCOMMANDS = {
-    command.__name__: command for command in (precision, classify, confusion, roc, robustness, sweep, papers)
+    each.__name__: _command(each) for each in (precision, classify, confusion, roc, robustness, sweep, papers)
 }

@@ -44,6 +44,7 @@ In = Annotated[
     Path | None,
     typer.Option("--in", metavar="FOLDER", help="Use this folder with no set-up; with --db, that index's part of it."),
 ]
+Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw the main figure, as .pdf, .svg or .png.")]
 Preview = Annotated[bool, typer.Option("--preview", help="Also draw thumbnails in the terminal.")]
 Print0 = Annotated[bool, typer.Option("--print0", help="Print exact paths, each ended by a NUL, for xargs -0.")]
 
@@ -68,6 +69,12 @@ def check_output(file: Path | None) -> None:
         from cirec_cli.reports.files import check_target
 
         check_target(file)
+
+
+def check_plot(file: Path | None) -> None:
+    if file and file.suffix.lower() not in (".pdf", ".svg", ".png"):
+        raise CirecError(f"Cannot draw to {file}. The name must end in .pdf, .svg or .png.")
+    check_output(file)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import cirec_cli
 from cirec_cli.commands import console
 from cirec_cli.reports import formats, listings
 from cirec_cli.reports.report import Report
@@ -33,11 +34,13 @@ def show(
         galleries.preview(results, examples, beside_data=form != "table")
 
 
-def show_result(index: "Index", result: "Result", form: str, html: Path | None) -> None:
+def show_result(index: "Index", result: "Result", form: str, html: Path | None, plot: Path | None) -> None:
     from cirec_cli.reports import experiment_tables
 
     if html:
         index.write_page(result, html)
+    if plot:
+        cirec_cli.plot(result, plot)
     formats.show(experiment_tables.report(result), form)
 
 

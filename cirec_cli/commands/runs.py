@@ -19,10 +19,17 @@ def list_runs(format: options.Format = "table", db: options.Db = None) -> None:
         formats.show(runs.listing(index.runs()), format)
 
 
-def show(run: Run, format: options.TablesFormat = "table", html: options.Html = None, db: options.Db = None) -> None:
+def show(
+    run: Run,
+    format: options.TablesFormat = "table",
+    html: options.Html = None,
+    plot: options.Plot = None,
+    db: options.Db = None,
+) -> None:
     """Print a run again, without computing."""
+    options.check_plot(plot)
     with options.opened(db, output=html) as index:
-        show_result(index, index.run(run), format, html)
+        show_result(index, index.run(run), format, html, plot)
 
 
 def compare(first: Run, second: Run, format: options.TablesFormat = "table", db: options.Db = None) -> None:

@@ -15,7 +15,8 @@ _SAME, _UNRELATED = 0.7, 0.4  # correlations
 _BACKGROUND_SHARE, _BACKGROUND_LEVELS, _DRAWN_SHARE = 0.03, 6, 0.2
 _FEWEST_CELLS, _LEAST_AREA = 10, 0.06
 _THINNEST_HOLE, _LARGEST_HOLE = 5, 0.15  # in cells, and as a share of those that agree
-_COVERED_WEIGHT = 0.3
+_COVERED_WEIGHT, _COVERING_GAIN = 0.3, 1.5
+_MOST_COVERED, _MOST_MOVED = 0.75, 0.05  # as shares of the cells that agree
 _LEAST_AGREEMENT, _LEAST_AGREEMENT_OF_GRAPHICS = 0.5, 0.95
 # Two shots of one scene agree only roughly. So the rougher the agreeing cells are, the more of them there must be.
 _CLOSENESS, _AGREEMENT_NEEDED = (0.96, 0.99), (0.88, _LEAST_AGREEMENT)
@@ -64,27 +65,38 @@ def agreement(query: Array, image: Array, mapping: Array, finest: float, *, burs
     # A photo's cell may be covered if it is flat or drawn on in the other image, or still shows through, as under a
     # watermark. Such a cell counts less against a match.
     agrees = is_same & is_photo.all(axis=0)
-    weights = np.where(is_photo.all(axis=0) & (correlations < _UNRELATED), 1, _COVERED_WEIGHT * is_photo.any(axis=0))
-    same, other = correlations[agrees], weights[~is_same].sum()
-    if not bursts and _enclosed(has_detail.any(axis=0) & (correlations < _UNRELATED), agrees) > _LARGEST_HOLE * len(
-        same
-    ):
-        return 0
+    same, differs = correlations[agrees], is_photo.any(axis=0) & ~is_same
+    other = np.count_nonzero(is_photo.all(axis=0) & (correlations < _UNRELATED))
+    covered = np.count_nonzero(differs) - other
+    if not bursts and len(same):
+        # What is laid over a photo has far more detail than it, or far less. A moved subject has about as much.
+        gains = np.log((spreads[0] + 0.5) / (spreads[1] + 0.5))
+        has_moved = is_photo.all(axis=0) & (abs(gains - np.median(gains[agrees])) < np.log(_COVERING_GAIN))
+        amid, is_unrelated = _hull(agrees), has_detail.any(axis=0) & (correlations < _UNRELATED)
+        hole, moved = amid & _solid(is_unrelated), amid & is_unrelated & has_moved
+        if hole.sum() > _LARGEST_HOLE * len(same) or moved.sum() > _MOST_MOVED * len(same):
+            return 0
     if len(same) >= max(_FEWEST_CELLS, _LEAST_AREA * smaller * (scale / _CELL) ** 2):
         needed = _LEAST_AGREEMENT if bursts else np.interp(np.median(same), _CLOSENESS, _AGREEMENT_NEEDED)
-        return float(share) if (share := len(same) / (len(same) + other)) >= needed else 0
+        share = len(same) / (len(same) + other + _COVERED_WEIGHT * covered)
+        # Two dark photos under one watermark agree wherever it is, and elsewhere each seems to cover the other.
+        return float(share) if share >= needed and covered <= _MOST_COVERED * len(same) else 0
     detailed = is_same[has_detail.any(axis=0)]
     is_all_alike = len(detailed) >= _FEWEST_CELLS and detailed.mean() >= _LEAST_AGREEMENT_OF_GRAPHICS
     return float(detailed.mean()) if is_all_alike else 0
 
 
-def _enclosed(differs: Array, agrees: Array) -> int:
-    """The cells of solid patches that differ in the midst of those that agree, as another photo in one frame does."""
-    hull = np.zeros(agrees.shape, np.uint8)
-    if agrees.any():
-        cv2.fillConvexPoly(hull, cv2.convexHull(np.argwhere(agrees)[:, ::-1].astype(np.int32)), 1)
-    patches, square = cv2.medianBlur(differs.astype(np.uint8), 3), np.ones((_THINNEST_HOLE,) * 2, np.uint8)
-    return cv2.countNonZero(cv2.bitwise_and(hull, cv2.morphologyEx(patches, cv2.MORPH_OPEN, square, borderValue=0)))
+def _hull(cells: Array) -> Array:
+    """The cells that lie among these. What differs beyond them may be a neighbour in a collage."""
+    hull = np.zeros(cells.shape, np.uint8)
+    cv2.fillConvexPoly(hull, cv2.convexHull(np.argwhere(cells)[:, ::-1].astype(np.int32)), 1)
+    return hull > 0
+
+
+def _solid(cells: Array) -> Array:
+    """Those that make patches too thick to be a line of text, as another photo in the same frame does."""
+    patches, square = cv2.medianBlur(cells.astype(np.uint8), 3), np.ones((_THINNEST_HOLE,) * 2, np.uint8)
+    return cv2.morphologyEx(patches, cv2.MORPH_OPEN, square, borderValue=0) > 0
 
 
 def _laid(image: Array, mapping: Array, size: Array) -> tuple[Array, Array, Array]:

@@ -32,7 +32,7 @@ _CELL, _MARGIN = 32, 7
 _FAINTEST_CORNER = 2.0
 _RADIUS, _STEP, _WIDTH = 14, 2, 3.6  # of a patch, in pixels: its reach, its sampling, and its Gaussian
 _HIGHEST_ORDER = 8
-_BLUR, _POWER = 0.15, 0.15
+_BLUR, _POWER = 0.15, 0.15  # of the model of photos in `_basis`
 
 
 class Points(NamedTuple):
@@ -150,7 +150,7 @@ def _basis() -> Array:
     # model give independent bits, and so lists of even length.
     basis, covariance = np.stack(columns, axis=1), -((abs(places[:, None] - places) ** 2 + _BLUR) ** _POWER)
     whitened = basis @ np.linalg.inv(np.linalg.cholesky(basis.conj().T @ covariance @ basis)).conj().T
-    return whitened.astype(np.complex64, order="C").view(np.float32)
+    return np.ascontiguousarray(whitened, np.complex64).view(np.float32)
 
 
 def _values(harmonics: Array) -> Array:

@@ -10,6 +10,7 @@ from cirec_cli.experiments import published
 from cirec_cli.experiments.lab import Lab
 from cirec_cli.experiments.published import LEAVE_ONE_OUT
 from cirec_cli.experiments.results import Measure, Result
+from cirec_cli.experiments.statistics import with_values
 from cirec_cli.plugin.kinds import Classifier
 from cirec_cli.plugin.regions import Array
 from cirec_cli.plugin.registry import as_table, registry
@@ -47,9 +48,9 @@ def protocol(lab: Lab, experiment: str, title: str, chosen: Sequence[Classifier]
     if folds == LEAVE_ONE_OUT and any(type(each).held_out_scores is Classifier.held_out_scores for each in chosen):
         raise CirecError("Leave-one-out would train that classifier once for each image. Add --classifier knn.")
     result = Result(experiment, title, settings={"classifiers": [each.table() for each in chosen]})
-    if not lab.data.official:
+    result.notes.append(lab.splits(folds).caption)
+    if not (lab.data.official or lab.per_class):
         result.settings["folds"] = folds = min(folds, len(lab.data))
-        result.notes.append(f"Stratified {folds}-fold cross-validation." if folds else "Leave-one-out.")
         if small := lab.data.small_classes(folds):
             result.notes.append(f"Missing from some folds: {counted(len(small), 'label')} with under {folds} images.")
         if lonely := lab.data.small_classes(2):
@@ -68,11 +69,21 @@ def classify(lab: Lab, methods: Sequence[Named], chosen: Sequence[Classifier], f
 
 
 def accuracy(lab: Lab, name: str, model: Model, classifier: Classifier, folds: int) -> Measure:
-    """The share of all test images that are right, and its deviation among the folds."""
-    truth = lab.data.targets()
-    right = [scores.argmax(axis=1) == truth[rows] for rows, scores in lab.cross_validate(model, classifier, folds)]
-    std = float(np.std([part.mean() for part in right], ddof=1)) if len(right) > 1 else None
-    return Measure(name, "accuracy", float(np.concatenate(right).mean()), std, **conditions(classifier))
+    """The share of all test images that are right, or its mean over the classes; and its deviation among the folds."""
+    truth, count = lab.data.targets(), len(lab.data.categories)
+    parts = [
+        (truth[rows], scores.argmax(axis=1) == truth[rows])
+        for rows, scores in lab.cross_validate(model, classifier, folds)
+    ]
+    right = np.array([np.bincount(classes, is_right, count) for classes, is_right in parts])
+    tested = np.array([np.bincount(classes, minlength=count) for classes, _ in parts])
+    right, tested = right[:, tested.any(axis=0)], tested[:, tested.any(axis=0)]
+    if lab.splits(folds).by_class:
+        right, tested = right / tested, np.ones_like(tested)
+    shares, by_class = right.sum(axis=1) / tested.sum(axis=1), right.sum(axis=0) / tested.sum()
+    std = float(np.std(shares, ddof=1)) if len(parts) > 1 else None
+    row = Measure(name, "accuracy", float(right.sum() / tested.sum()), std, **conditions(classifier))
+    return with_values(row, shares if len(parts) > 1 else parts[0][1], by_class)
 
 
 def confusion(lab: Lab, methods: Sequence[Named], chosen: Sequence[Classifier], folds: int) -> Result:

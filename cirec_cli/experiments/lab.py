@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cirec_cli.analysis.classification import training_set
 from cirec_cli.errors import CirecError, ImageError
-from cirec_cli.experiments import published
+from cirec_cli.experiments import protocols, published, vectors
 from cirec_cli.experiments.dataset import Dataset
-from cirec_cli.experiments.published import LEAVE_ONE_OUT
 from cirec_cli.experiments.results import Measure
 from cirec_cli.images import sources
 from cirec_cli.images.sources import Source
@@ -30,9 +29,29 @@ from cirec_cli.store import Store
 from cirec_cli.workers.pool import Workers
 
 
+class Outside(NamedTuple):
+    """A folder to learn from instead of the data, and its images."""
+
+    name: str
+    sources: Sequence[Source]
+
+
 class Lab:
-    def __init__(self, store: Store, data: Dataset, seed: int, workers: Workers) -> None:
+    """`rerank` false ranks every method by its plain distance. `per_class` is as in `protocols.splits`."""
+
+    def __init__(
+        self,
+        store: Store,
+        data: Dataset,
+        seed: int,
+        workers: Workers,
+        *,
+        rerank: bool = True,
+        outside: Outside | None = None,
+        per_class: int | None = None,
+    ) -> None:
         self.store, self.data, self.seed, self.workers = store, data, seed, workers
+        self.rerank, self.outside, self.per_class = rerank, outside, per_class
         self.used: dict[str, Method] = {}
         self.versions: dict[str, str] = {}
         self._models: dict[tuple[Method, str], Model] = {}
@@ -40,10 +59,16 @@ class Lab:
         self._from_learning: dict[Model, dict[bytes, Array]] = {}
         self._scores: dict[tuple[Model, Classifier, int], list[tuple[Array, Array]]] = {}
 
-    def methods(self, specs: Sequence[MethodLike | None]) -> list[Named]:
+    def methods(self, specs: Sequence[MethodLike | None], *, needs_pixels: bool = False) -> list[Named]:
         """Each method once. None, or no method at all, means the index's default."""
         found: dict[str, Named] = {}
-        for named in (catalogue.resolve(self.store, spec) for spec in specs or [None]):
+        for spec in specs or [None]:
+            if spec is None or not vectors.is_vector_file(spec):
+                named = catalogue.resolve(self.store, spec)
+            elif needs_pixels:
+                raise CirecError(f"This experiment signs images anew, which the vectors in {spec} cannot do.")
+            else:
+                named = vectors.read(spec, [image.path for image in self.data.images])
             if found.setdefault(named.name, named).method != named.method:
                 raise CirecError(f"Two different methods are named {named.name!r}. Rename one of their files.")
         for named in found.values():
@@ -62,31 +87,49 @@ class Lab:
     def beside_published(self, named: Named, protocol: published.Protocol, rows: Iterable[Measure]) -> list[Measure]:
         """The rows, each with the paper's value if the data, the method and the protocol are all the paper's."""
         method, data = self.paper_method(named), self.data
-        return [replace(row, paper=published.value(data.name, method, protocol, row, data.categories)) for row in rows]
+        name = None if self.outside or self.per_class else data.name
+        return [replace(row, paper=published.value(name, method, protocol, row, data.categories)) for row in rows]
 
     def sample(self, rows: Array | None = None) -> list[Source]:
-        """What learning without labels sees: these rows; else the official training split; else every image."""
+        """What learning without labels sees: an outside folder; else these rows, the training split, or every image."""
+        if self.outside:
+            return sources.sample(self.outside.sources, self.seed)
         data = self.data
-        rows = data.official[0] if rows is None and data.official else rows
+        rows = data.official.training if rows is None and data.official else rows
         seen = data.sources() + data.unlabelled if rows is None else data.sources(rows)
         return sources.sample(seen, self.seed)
 
-    def learning_note(self) -> str:
+    def learning_note(self, rows: Array | None = None) -> str:
+        """Says what `sample` gives, and of which methods that is not known."""
+        given = [name for name, method in self.used.items() if isinstance(method, vectors.Vectors)]
+        unknown = f" What {' and '.join(given)} learned from is not known." if given else ""
         if not any(method.learns for method in self.used.values()):
-            return "No method here learns anything from the images."
-        seen = "the training split only" if self.data.official else "all images, as in the 2007 paper"
-        return f"Codebooks and projections use no labels, and were learned from {seen}."
+            return unknown.strip() or "No method here learns anything from the images."
+        if self.outside:
+            own = {image.source.digest for image in self.data.images}
+            shared = sum(source.digest in own for source in self.outside.sources)
+            seen = f"the folder {self.outside.name}, which has {shared or 'none'} of these images"
+        elif rows is not None:
+            seen = f"only the {len(rows):,} images that are never tested"
+        elif self.data.official:
+            seen = f"{self.data.official.training_name} only"
+        else:
+            seen = "all images, the tested ones too, as in the 2007 paper"
+        return f"Codebooks and projections use no labels, and were learned from {seen}.{unknown}"
 
     def model(self, method: Method, rows: Array | None = None) -> Model:
         sample = self.sample(rows)
         key = method, sources.fingerprint(sample)
+        if key not in self._models and isinstance(method, vectors.Vectors):
+            self._models[key] = Model.unlearned(method)
+            self._signatures[self._models[key]] = method.rows
         if key not in self._models:
             model = self._stored_model(*key)
             if model is None:
                 learner = Learner(method, sample, self.seed, self.workers)
                 model = learner.learn()
-                if learner.unreadable or model is None:
-                    raise _unreadable(learner.unreadable[0])
+                if model is None or (learner.unreadable and not self.outside):
+                    raise learner.unreadable[0] if self.outside else _unreadable(learner.unreadable[0])
                 self._from_learning[model] = learner.signatures
             self._models[key] = model
         return self._models[key]
@@ -124,17 +167,19 @@ class Lab:
     def training(self, model: Model) -> Training:
         return training_set(model.method, self.signatures(model), self.data.labels, self.seed)
 
+    def splits(self, folds: int) -> protocols.Splits:
+        return protocols.splits(self.data, folds, self.seed, self.per_class)
+
     def cross_validate(self, model: Model, classifier: Classifier, folds: int) -> list[tuple[Array, Array]]:
         """For each split, its test rows and their scores from a classifier fitted to the other rows."""
         self.note(classifier)
         key = model, classifier, folds
         if key not in self._scores:
-            everything, results = self.training(model), []
-            if folds == LEAVE_ONE_OUT and not self.data.official:
+            everything, splits, results = self.training(model), self.splits(folds).pairs, []
+            if not splits:
                 rows = np.arange(len(self.data))
                 results.append((rows, contract.held_out_scores(classifier, everything, rows)))
             else:
-                splits = self.data.splits(folds, self.seed)
                 for train, test in track(splits, f"Training {classifier.name}", len(splits)):
                     fitted = contract.fit(classifier, everything.only(train))
                     results.append((test, contract.scores(classifier, fitted, everything.signatures[test], everything)))
@@ -149,6 +194,9 @@ class Lab:
         data = self.data
         return {
             "seed": self.seed,
+            "rerank": self.rerank,
+            "learn_from": self.outside and sources.fingerprint(self.sample()),
+            "train_per_class": self.per_class,
             "data": {
                 "images": len(data),
                 "classes": len(data.categories),

@@ -13,6 +13,7 @@ from cirec_cli.experiments.results import Claim, Measure, Result
 from cirec_cli.experiments.robustness import MEAN, robustness
 from cirec_cli.experiments.roc import roc
 from cirec_cli.experiments.sweep import PARAMETERS, sweep
+from cirec_cli.experiments.vectors import is_vector_file
 from cirec_cli.progress import track
 from cirec_cli.signatures.method_files import MethodLike, Named
 
@@ -23,13 +24,12 @@ def papers(lab: Lab, extra: Sequence[MethodLike]) -> Result:
     """`extra` methods are added to the tables that compare methods."""
     result = Result("papers", "Both papers")
     plan = _plan(lab, extra)
-    done: dict[str, Result] = {}
     for table, (title, run) in track(plan.items(), "Tables", len(plan)):
         start = time.monotonic()
         try:
             if table != _PASCAL and not lab.data.is_exclusive:
                 raise CirecError("It needs one label for each image.")
-            part = done[table] = run()
+            part = run()
         except PluginError:
             raise
         except CirecError as error:
@@ -38,9 +38,8 @@ def papers(lab: Lab, extra: Sequence[MethodLike]) -> Result:
         part.title, part.seconds = f"{table}: {title}", time.monotonic() - start
         part.settings["table"] = table
         result.parts.append(part)
-    if not done:
+    if not result.parts:
         raise CirecError(result.notes[0])
-    result.claims = list(_claims(done))
     return result
 
 
@@ -55,9 +54,10 @@ def _plan(lab: Lab, extra: Sequence[MethodLike]) -> dict[str, tuple[str, Callabl
 
     knn, svm, tops = classifiers(["knn"], published.KS), classifiers(["svm"], []), published.TOPS
     first, second = among("cirec-2007", "mpeg7", "color-correlogram"), among(*published.METHODS_2010)
-    sturdy = among("grid", "color-correlogram")
+    sturdy = lab.methods(["grid", "color-correlogram", *(spec for spec in extra if not is_vector_file(spec))])
+    counts_query = not (lab.data.official or lab.data.benchmark)
     return {
-        "2007 I-III": ("precision", lambda: precision(lab, first, tops, True)),
+        "2007 I-III": ("precision", lambda: precision(lab, first, tops, counts_query)),
         "2007 IV": ("accuracy", lambda: classify(lab, first, knn, LEAVE_ONE_OUT)),
         "2007 V": ("confusion", lambda: confusion(lab, first[:1], classifiers(["knn"], [7]), LEAVE_ONE_OUT)),
         "2007 VI-VII": ("grid size", lambda: sweep(lab, first[:1], "grid", PARAMETERS["grid"].values, knn)),
@@ -70,13 +70,15 @@ def _plan(lab: Lab, extra: Sequence[MethodLike]) -> dict[str, tuple[str, Callabl
     }
 
 
-def _claims(done: dict[str, Result]) -> Iterator[Claim]:
+def claims(parts: Sequence[Result]) -> Iterator[Claim]:
+    done = {part.settings["table"]: part for part in parts}
+
     def best(table: str, **conditions: object) -> Measure | None:
         rows = done[table].where(**conditions) if table in done else []
         return max(rows, key=lambda row: row.value, default=None)
 
     def at_10(table: str, method: str, **conditions: object) -> Measure | None:
-        return best(table, method=method, top=10, label=None, **conditions)
+        return best(table, method=method, metric="precision", top=10, label=None, **conditions)
 
     def svm(method: str) -> Measure | None:
         return best("2010 5", method=method)

@@ -1,14 +1,18 @@
-"""Retrieval: every image is the query once (2007 Tables I to III, 2010 Table 3)."""
+"""Retrieval: precision, recall and mean average precision (2007 Tables I to III, 2010 Table 3)."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from cirec_cli.errors import CirecError
-from cirec_cli.experiments import published
+from cirec_cli.experiments import protocols, published
 from cirec_cli.experiments.lab import Lab
+from cirec_cli.experiments.layouts import UKBENCH_VIEWS
+from cirec_cli.experiments.protocols import Retrieval
 from cirec_cli.experiments.results import Measure, Result
+from cirec_cli.experiments.statistics import with_values
 from cirec_cli.iterables import batched
 from cirec_cli.plugin.regions import Array
 from cirec_cli.progress import counted, task
@@ -18,78 +22,122 @@ from cirec_cli.signatures.model import Model
 from cirec_cli.threads import in_parallel
 
 _QUERIES_AT_A_TIME = 50
+_RECALLS = np.linspace(0, 1, 11)
 
 
 def precision(lab: Lab, methods: Sequence[Named], tops: Sequence[int], include_query: bool) -> Result:
-    result = Result("precision", "Precision", settings={"include_query": include_query})
+    protocol = protocols.retrieval(lab.data, include_query)
+    result = Result("precision", "Precision", settings={"include_query": protocol.counts_query})
+    tops = tops or ([UKBENCH_VIEWS] if protocol.rules == "ukbench" else published.TOPS)
     result.settings["top"] = tops = usable_tops(lab, tops, include_query, result.notes)
+    curves = result.details["precision_recall"] = {}
     for named in methods:
-        rows = measure(lab, named.name, lab.model(named.method), tops, include_query)
+        rows, curves[named.name], scored = _measure(lab, named.name, lab.model(named.method), tops, protocol)
         result.rows += lab.beside_published(named, published.Protocol(include_query), rows)
-    result.notes += [query_note(include_query), lab.learning_note()]
-    if lonely := lab.data.small_classes(2):
-        result.notes.append(f"Not scored, having nothing to find: {counted(len(lonely), 'label')} with one image.")
+    result.notes += [protocol.caption, lab.learning_note()]
+    if unscored := len(protocol.queries) - scored:
+        lonely = lab.data.small_classes(2)
+        why = f", from {counted(len(lonely), 'label')} with one image" if len(lonely) == unscored else ""
+        result.notes.append(f"Not scored, having nothing to find: {counted(unscored, 'query image')}{why}.")
     return result
 
 
-def query_note(include_query: bool) -> str:
-    return f"The query is {'counted among' if include_query else 'left out of'} its own results."
+def query_note(lab: Lab, include_query: bool) -> str:
+    return protocols.retrieval(lab.data, include_query).caption
 
 
 def usable_tops(lab: Lab, tops: Sequence[int], include_query: bool, notes: list[str]) -> list[int]:
     if min(tops, default=0) < 1:
         raise CirecError("top must be 1 or more.")
-    most = len(lab.data) - (not include_query)
+    protocol = protocols.retrieval(lab.data, include_query)
+    most = len(protocol.database) - int(protocol.queries[0] in protocol.database and not protocol.counts_query)
     if max(tops) > most:
         notes.append(f"A query has only {counted(most, 'result')}, so no precision is given beyond that.")
     return sorted({top for top in tops if top <= most}) or [most]
 
 
 def measure(lab: Lab, name: str, model: Model, tops: Sequence[int], include_query: bool) -> list[Measure]:
-    """Overall, a result is right if it shares any label with the query; for a class, if it has that label.
+    """The rows of precision and mAP."""
+    rows, _, _ = _measure(lab, name, model, tops, protocols.retrieval(lab.data, include_query))
+    return [row for row in rows if row.metric in ("precision", "map")]
 
-    As in a search, a picture and its copies are one result. It has the labels of all of them.
-    """
-    data, signatures = lab.data, lab.signatures(model)
-    sketches = lab.store.sketches.of([image.id for image in data.images])
-    ranker = Ranker(model.method, signatures, lambda rows: [sketches[row] for row in rows])
-    has, overall = np.ascontiguousarray(data.labels.T > 0), len(data.categories)
 
-    def scores(query: int) -> list[tuple[int, Array]]:
-        """For each of the query's classes that has another image, and then overall."""
-        (classes,) = has[:, query].nonzero()
-        ranking, labelled = ranker.rank(signatures[query : query + 1], len(data), [query]), has[classes]
-        for first, copies in ranking.copies.items():
-            labelled[:, first] |= labelled[:, copies].any(axis=1)
-        right = labelled.take(ranking.positions, axis=1)
-        found = [
-            (int(n), _scores(hits, tops, include_query)) for n, hits in zip(classes, right, strict=True) if hits.any()
-        ]
-        if found:
-            is_same = len(classes) == 1
-            found.append((overall, found[0][1] if is_same else _scores(right.max(axis=0), tops, include_query)))
-        return found
+def _measure(
+    lab: Lab, name: str, model: Model, tops: Sequence[int], protocol: Retrieval
+) -> tuple[list[Measure], list[float], int]:
+    """The rows, the precision-recall curve, and how many queries had something to find."""
+    data, is_reranked = lab.data, lab.rerank and model.method.rerank is not None
+    right_ranks = _searcher(lab, model, protocol)
 
-    batches = batched(range(len(data)), _QUERIES_AT_A_TIME)
-    totals, counts = np.zeros((overall + 1, len(tops) + 1)), np.zeros(overall + 1)
-    with task(f"Ranking with {name}", len(data)) as advance:
-        for batch in in_parallel(lambda queries: list(map(scores, queries)), batches):
-            for number, values in itertools.chain.from_iterable(batch):
-                totals[number] += values
-                counts[number] += 1
+    def scores(queries: Sequence[int]) -> list[list[tuple[int, Array]]]:
+        return [[(n, _scores(ranks, tops, protocol)) for n, ranks in right_ranks(query)] for query in queries]
+
+    found: list[list[tuple[int, Array]]] = []
+    with task(f"Ranking with {name}", len(protocol.queries)) as advance:
+        for batch in in_parallel(scores, batched(protocol.queries.tolist(), _QUERIES_AT_A_TIME)):
+            found += filter(None, batch)
             advance(len(batch))
-    if not counts[overall]:
-        raise CirecError("No two images share a label, so no query has anything to find.")
-    return [
-        Measure(name, "map" if top is None else "precision", float(total / count), label=label, top=top)
-        for label, row, count in zip([*data.categories, None], totals, counts, strict=True)
-        if count
-        for top, total in zip([*tops, None], row, strict=True)
+    if not found:
+        raise CirecError("No query shares a label with another image, so none has anything to find.")
+
+    columns: list[tuple[str, int | None]] = [*(("precision", top) for top in tops), ("map", None)]
+    by_label: dict[int, list[Array]] = {}
+    for number, values in itertools.chain.from_iterable(each[:-1] for each in found):
+        by_label.setdefault(number, []).append(values)
+    rows = [
+        Measure(name, metric, float(mean), label=data.categories[number], top=top, reranked=is_reranked)
+        for number in sorted(by_label)
+        for (metric, top), mean in zip(columns, np.mean(by_label[number], axis=0), strict=False)
     ]
+    columns += [*(("recall", top) for top in tops), *[("n-s", None)] * (protocol.rules == "ukbench")]
+    overall = np.array([each[-1][1] for each in found])
+    _, classes = np.unique([each[0][0] for each in found], return_inverse=True)
+    for (metric, top), values in zip(columns, overall.T, strict=False):
+        row = Measure(name, metric, float(values.mean()), top=top, reranked=is_reranked)
+        rows.append(with_values(row, values, np.bincount(classes, values) / len(values)))
+    return rows, overall[:, -len(_RECALLS) :].mean(axis=0).tolist(), len(found)
 
 
-def _scores(right: Array, tops: Sequence[int], include_query: bool) -> Array:
-    """Precision at each top (the papers' equation 5), and then average precision over the whole ranking."""
-    ranks = np.flatnonzero(right) + 1
-    ranks = np.r_[1, ranks + 1] if include_query else ranks
-    return np.append(np.searchsorted(ranks, tops, side="right") / tops, np.mean(np.arange(1, len(ranks) + 1) / ranks))
+def _searcher(lab: Lab, model: Model, protocol: Retrieval) -> Callable[[int], list[tuple[int, Array]]]:
+    """From a query to the ranks of its right results: for each of its classes that has any, and then overall.
+
+    Overall, a result is right if it shares any label with the query. As in a search, a picture and its copies are one
+    result, which has the labels of all of them. Under a benchmark's own rules, they follow one another.
+    """
+    data, signatures, database = lab.data, lab.signatures(model), protocol.database
+    sketches = lab.store.sketches.of([data.images[row].id for row in database])
+    method = model.method if lab.rerank or not model.method.rerank else replace(model.method, rerank=None)
+    gallery = signatures if len(database) == len(data) else signatures[database]
+    ranker = Ranker(method, gallery, lambda rows: [sketches[row] for row in rows])
+    has, place_of = (
+        np.ascontiguousarray(data.labels[database].T > 0),
+        {row: n for n, row in enumerate(database.tolist())},
+    )
+
+    def right_ranks(query: int) -> list[tuple[int, Array]]:
+        classes, itself = np.flatnonzero(data.labels[query] > 0), [place_of[query]] if query in place_of else []
+        ranking, labelled = ranker.rank(signatures[query : query + 1], len(database), itself), has[classes]
+        order = ranking.positions
+        for first, copies in ranking.copies.items():
+            if protocol.rules:
+                order = np.insert(order, np.flatnonzero(order == first)[0] + 1, copies)
+            else:
+                labelled[:, first] |= labelled[:, copies].any(axis=1)
+        right = labelled.take(order, axis=1)
+        found = [(int(n), np.flatnonzero(hits) + 1) for n, hits in zip(classes, right, strict=True) if hits.any()]
+        return [*found, (-1, np.flatnonzero(right.any(axis=0)) + 1)] if found else []
+
+    return right_ranks
+
+
+def _scores(ranks: Array, tops: Sequence[int], protocol: Retrieval) -> Array:
+    """Precision at each top (the papers' equation 5), average precision, recall at each top, N-S, and the curve."""
+    ranks = np.r_[1, ranks + 1] if protocol.counts_query else ranks
+    seen = np.arange(1, len(ranks) + 1)
+    precisions, within = seen / ranks, np.searchsorted(ranks, [*tops, UKBENCH_VIEWS], side="right")
+    average = precisions.mean()
+    if protocol.rules == "holidays":  # each right result adds the mean of the precision before it and at it
+        average = (average + np.where(ranks > 1, (seen - 1) / np.maximum(ranks - 1, 1), 1).mean()) / 2
+    interpolated = np.maximum.accumulate(precisions[::-1])[::-1]
+    curve = interpolated[np.maximum(np.ceil(_RECALLS * len(ranks) - 1e-9).astype(int) - 1, 0)]
+    return np.concatenate([within[:-1] / tops, [average], within[:-1] / len(ranks), within[-1:], curve])

@@ -1,7 +1,7 @@
 """What an experiment returns, and what the index keeps of it."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 
@@ -10,7 +10,10 @@ class Measure:
     """One number and its conditions. Fractions run from 0 to 1.
 
     `label` None means all classes. `paper` is set only where the data, the method and the protocol are the paper's.
-    In a sweep, `setting` is the value swept.
+    In a sweep, `setting` is the value swept. `low` and `high` bound a 95% interval.
+
+    An overall figure also has its `values` for each query, fold or repeat; in `by_class`, each class's part of its sum;
+    and with several seeds, its value for each. They are kept with the run, and are not printed.
     """
 
     method: str
@@ -27,10 +30,20 @@ class Measure:
     predicted: str | None = None
     descriptor: str | None = None
     setting: int | None = None
+    reranked: bool = False
+    low: float | None = None
+    high: float | None = None
+    values: Sequence[float] = field(default=(), repr=False, compare=False)
+    by_class: Sequence[float] = field(default=(), repr=False, compare=False)
+    by_seed: Sequence[float] = field(default=(), repr=False, compare=False)
 
     def conditions(self) -> tuple[tuple[str, Any], ...]:
         """All that says what was measured, but for the method."""
-        return tuple(item for item in asdict(self).items() if item[0] not in ("method", "value", "std", "paper"))
+        return tuple((name, getattr(self, name)) for name in CONDITIONS)
+
+
+FIELDS = [each.name for each in fields(Measure) if each.repr]
+CONDITIONS = ["metric", *FIELDS[FIELDS.index("label") : FIELDS.index("reranked")]]
 
 
 @dataclass(frozen=True)
@@ -68,6 +81,10 @@ class Result:
     def walk(self) -> Iterator["Result"]:
         yield self
         yield from self.parts
+
+    def stored(self) -> dict[str, Any]:
+        nested = {"rows": list(map(vars, self.rows)), "claims": list(map(vars, self.claims))}
+        return vars(self) | nested | {"parts": [part.stored() for part in self.parts]}
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> Self:

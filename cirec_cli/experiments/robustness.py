@@ -11,6 +11,7 @@ from cirec_cli.experiments import published
 from cirec_cli.experiments.classification import conditions
 from cirec_cli.experiments.lab import Lab
 from cirec_cli.experiments.results import Measure, Result
+from cirec_cli.experiments.statistics import with_values
 from cirec_cli.images.sources import Source
 from cirec_cli.models.signatures import Signing
 from cirec_cli.plugin import contract
@@ -91,7 +92,7 @@ def _splits(lab: Lab, notes: list[str]) -> tuple[Array, list[tuple[Array, Array]
     for number in range(len(data.categories)):
         members = np.flatnonzero(truth == number)
         count = min(_TESTS_FOR_EACH_CLASS, max(1, len(members) // 10))
-        pool = random.permutation(np.intersect1d(members, data.official[1]) if data.official else members)
+        pool = random.permutation(np.intersect1d(members, data.official.test) if data.official else members)
         pool = pool if data.official else pool[: len(pool) // 2]
         for test, rows in zip(tests, np.resize(pool, (REPEATS, min(count, len(pool)))), strict=True):
             test += rows.tolist()
@@ -99,7 +100,7 @@ def _splits(lab: Lab, notes: list[str]) -> tuple[Array, list[tuple[Array, Array]
         raise CirecError("Every class has just one image, so there is nothing to test on.")
     if lonely := data.small_classes(2):
         notes.append(f"Never tested: {counted(len(lonely), 'label')} with one image.")
-    trainable = data.official[0] if data.official else everything
+    trainable = data.official.training if data.official else everything
     # A copy of a test image is a test image too.
     tested = {data.images[row].source.digest for test in tests for row in test}
     learnable = np.array([row for row in trainable if data.images[row].source.digest not in tested], np.intp)
@@ -107,8 +108,9 @@ def _splits(lab: Lab, notes: list[str]) -> tuple[Array, list[tuple[Array, Array]
         raise CirecError("Every image is a copy of a test image, so there is nothing to learn from.")
     notes.append(
         f"Mean and deviation of {REPEATS} repeats, each testing {counted(len(tests[0]), 'distorted image')} after "
-        f"training on the other images, clean. Codebooks and projections saw only the {len(learnable):,} never tested."
+        f"training on {data.official.training_name if data.official else 'the other images'}, clean."
     )
+    notes.append(lab.learning_note(learnable))
     return learnable, [(np.setdiff1d(trainable, test), np.sort(test)) for test in tests]
 
 
@@ -116,7 +118,8 @@ def _rows(lab: Lab, named: Named, classifier: Classifier, found: dict[tuple[str,
     def row(name: str, level: float | None, settings: Sequence[tuple[str, float]]) -> Measure:
         repeats = np.mean([found[setting] for setting in settings], axis=0)
         mean, deviation = float(repeats.mean()), float(repeats.std(ddof=1))
-        return Measure(named.name, "accuracy", mean, deviation, distortion=name, level=level, **conditions(classifier))
+        fields = {"distortion": name, "level": level, **conditions(classifier)}
+        return with_values(Measure(named.name, "accuracy", mean, deviation, **fields), repeats)
 
     rows = lab.beside_published(named, published.Protocol(), [row(*setting, [setting]) for setting in found])
     papers = {setting: each.paper for setting, each in zip(found, rows, strict=True) if each.paper is not None}

@@ -9,6 +9,7 @@ from cirec_cli.errors import CirecError
 from cirec_cli.experiments import classification, published
 from cirec_cli.experiments.lab import Lab
 from cirec_cli.experiments.results import Measure, Result
+from cirec_cli.experiments.statistics import with_values
 from cirec_cli.plugin.kinds import Classifier
 from cirec_cli.plugin.regions import Array
 from cirec_cli.progress import track
@@ -38,7 +39,9 @@ def roc(lab: Lab, methods: Sequence[Named], specs: Sequence[str], folds: int) ->
                 unscored.add(label)
         if not rows:
             raise CirecError("No class is both present and absent among the test images, so there is no ROC curve.")
-        rows += [replace(rows[n], label=None, value=float(np.mean([r.value for r in rows[n::2]]))) for n in (0, 1)]
+        for same in (rows[::2], rows[1::2]):
+            each = np.array([row.value for row in same])
+            rows.append(with_values(replace(same[0], label=None, value=float(each.mean())), each))
         result.rows += lab.beside_published(named, published.Protocol(folds=folds), rows)
         result.details["curves"].append({"method": named.name, **fields, "classes": curves})
     if not lab.data.labels.all():
@@ -57,11 +60,13 @@ def _classifiers(lab: Lab, named: Named, specs: Sequence[str]) -> list[Classifie
 
 
 def _measure(present: Array, scores: Array) -> tuple[float, float, list[float]]:
-    from sklearn.metrics import auc, precision_recall_curve, roc_curve
+    from sklearn.metrics import auc, roc_curve
 
     false_positives, true_positives, _ = roc_curve(present, scores)
-    precision, recall, _ = precision_recall_curve(present, scores)
-    # VOC 2007: the mean, at recalls 0, 0.1, ..., 1, of the best precision from there on. The last point is made up.
-    ap = np.mean([precision[:-1][recall[:-1] >= step / 10 - 1e-9].max() for step in range(11)])
+    # VOC 2007: the mean, at recalls 0, 0.1, ..., 1, of the best precision from there on. Its kit counts image by image,
+    # leaving tied scores in the order of its list. Here that is the order of the images' hashes.
+    found = np.cumsum(present[np.argsort(-scores, kind="stable")])
+    precision, recall = found / np.arange(1, len(found) + 1), found / found[-1]
+    ap = np.mean([precision[recall >= step / 10 - 1e-9].max() for step in range(11)])
     curve = np.interp(FALSE_POSITIVE_RATES, false_positives, true_positives).round(3).tolist()
     return float(auc(false_positives, true_positives)), float(ap), curve

@@ -48,12 +48,13 @@ def sweep(
     key = PARAMETERS[parameter].key
     variants = [(named, value, _varied(named, key, value)) for named in methods for value in dict.fromkeys(values)]
     as_2007 = key == "cells" and [lab.paper_method(named) for named in methods] == ["cirec-2007"]
+    as_2007 = as_2007 and not (lab.data.official or lab.data.benchmark)
     chosen = chosen if lab.data.is_exclusive else []
     folds = LEAVE_ONE_OUT if as_2007 and all(classifier.name == "knn" for classifier in chosen) else 5
     result = classification.protocol(lab, "sweep", f"Sweep of {parameter}", chosen, folds)
     tops = precision.usable_tops(lab, published.TOPS, as_2007, result.notes)
     result.settings |= {"parameter": parameter, "values": list(values), "include_query": as_2007}
-    result.notes.append(precision.query_note(as_2007))
+    result.notes.append(precision.query_note(lab, as_2007))
     if key != "words":
         result.notes.append("Every setting reuses the codebooks of the unchanged method.")
 

@@ -9,6 +9,9 @@ COREL_CLASSES = (
     *("elephants", "flowers", "horses", "mountains", "foods"),
 )
 HOW_TO_LABEL = "Add a folder with a sub-folder for each label, or add --labels FILE.csv."
+SPLITS = ("train", "val", "test", "query", "database", "junk")
+_OTHER_SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
+_OTHER_SPELLINGS |= {"queries": "query", "gallery": "database", "db": "database"}
 
 
 class Labelling(NamedTuple):
@@ -18,6 +21,12 @@ class Labelling(NamedTuple):
     source: str = "none"
     difficult: tuple[str, ...] = ()
     split: str | None = None
+
+
+def split_named(text: str) -> str | None:
+    """Which of `SPLITS` a folder's name or a cell means, if any."""
+    name = text.strip().casefold()
+    return name if name in SPLITS else _OTHER_SPELLINGS.get(name)
 
 
 def ordered(categories: Iterable[str]) -> list[str]:

@@ -1,27 +1,29 @@
 """Experiments' results, laid out like the papers' tables. A published value stands in brackets after ours."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from typing import TypeVar
 
 from cirec_cli.experiments.published import LEAVE_ONE_OUT
-from cirec_cli.experiments.results import Measure, Result
-from cirec_cli.reports.report import Cell, Marked, Report, Table
+from cirec_cli.experiments.results import FIELDS, Measure, Result
+from cirec_cli.experiments.statistics import Difference, between_methods
+from cirec_cli.reports.report import Cell, Marked, Report, Row, Table
 
 K = TypeVar("K", bound=Hashable)
-FIELDS = [field.name for field in fields(Measure)]
+_MOST_CLASSES_LISTED = 25
 _MOST_CLASSES_IN_A_MATRIX = 26
 _WORST = 3
 
 
 def report(result: Result) -> Report:
     rows = [
-        asdict(row) | ({"table": part.settings["table"]} if result.parts else {})
+        {name: getattr(row, name) for name in FIELDS} | ({"table": part.settings["table"]} if result.parts else {})
         for part in result.walk()
         for row in part.rows
     ]
     extra: dict[str, object] = {"run": result.run, "settings": result.settings, "seconds": round(result.seconds, 1)}
     extra |= {"notes": list(dict.fromkeys(note for part in result.walk() for note in part.notes))}
+    extra["tests"] = list(map(difference_row, between_methods(result)))
     if result.parts:
         extra["claims"] = [asdict(claim) for claim in result.claims]
     everything = [table for part in [*result.parts, result] for table in tables(part)]
@@ -38,7 +40,36 @@ def tables(result: Result) -> list[Table]:
         # Only the 2007 paper counts the query, or leaves one out.
         is_2007 = result.settings.get("include_query") or result.settings.get("folds") == LEAVE_ONE_OUT
         notes.append(f"The {2007 if is_2007 else 2010} paper's values are in brackets.")
-    return [*laid_out[:-1], replace(laid_out[-1], note=" ".join(filter(None, notes)))]
+    laid_out[-1] = replace(laid_out[-1], note=" ".join(filter(None, notes)))
+    pairs = [] if "table" in result.settings else list(filter(_is_headline, between_methods(result)))
+    return [*laid_out, differences("Paired tests", ("first", "second"), pairs)] if pairs else laid_out
+
+
+def _is_headline(pair: Difference) -> bool:
+    row = pair.first
+    return row.metric in ("map", "n-s", "accuracy", "auc", "ap") or (row.metric == "precision" and (row.top or 0) <= 10)
+
+
+def differences(title: str, headings: tuple[str, str], pairs: Sequence[Difference], note: str = "") -> Table:
+    cells = []
+    for pair in pairs:
+        (first, second), p = pair, pair.p_value
+        methods, change = " / ".join(dict.fromkeys(map(_method, pair))), second.value - first.value
+        given = [(key, value) for key, value in first.conditions() if value is not None]
+        what = ", ".join(f"{key} {value}" if key in ("top", "k", "setting") else str(value) for key, value in given)
+        texts = [
+            number(replace(first, value=value, paper=None, by_seed=())) for value in (first.value, second.value, change)
+        ]
+        tested = "" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+        cells.append([methods, what, *texts[:2], "+" * (change > 0) + texts[2], tested])
+    note = f"p is from paired t-tests, and is not corrected for their number. {note}".strip()
+    return Table(title, ["method", "measure", *headings, "change", "p"], cells, words=(0, 1), note=note, piped_width=80)
+
+
+def difference_row(pair: Difference) -> Row:
+    first, second = pair
+    values = {"first": first.value, "second": second.value, "difference": second.value - first.value, "p": pair.p_value}
+    return {**dict(first.conditions()), "method": first.method, "other_method": second.method, **values}
 
 
 def grouped(rows: Iterable[Measure], key: Callable[[Measure], K]) -> dict[K, list[Measure]]:
@@ -57,7 +88,7 @@ def number(row: Measure, with_std: bool = False, brief: bool = False) -> str:
     """Accuracy in percent and the rest as fractions, as in the papers."""
     scale, digits = (100, 1) if row.metric == "accuracy" else (1, 0 if row.metric == "count" else 3 - brief)
     text = f"{row.value * scale:.{digits}f}"
-    if with_std and row.std is not None:
+    if (with_std or (row.by_seed and row.label is None)) and row.std is not None:
         text += f" ±{row.std * scale:.{digits}f}"
     if row.paper is not None:
         printed = f"{row.paper * scale:.{2 if row.metric in ('precision', 'ap') else digits}f}"
@@ -90,7 +121,7 @@ def _pivot(
 
 
 def _top(row: Measure) -> str:
-    return f"top {row.top}" if row.top else "mAP"
+    return f"top {row.top}" if row.top else "N-S" if row.metric == "n-s" else "mAP"
 
 
 def _query_rule(result: Result) -> str:
@@ -98,22 +129,39 @@ def _query_rule(result: Result) -> str:
 
 
 def _method(row: Measure) -> str:
-    return row.method
+    return row.method + " (re-ranked)" * row.reranked
 
 
 def _setting(row: Measure) -> str:
     return str(row.setting or "chosen")
 
 
+def _has_many_classes(result: Result) -> bool:
+    return len({row.label for row in result.rows} - {None}) > _MOST_CLASSES_LISTED
+
+
+def _summary(title: str, rows: Sequence[Measure], across: Callable[[Measure], str]) -> Table:
+    """A line for each method, with the 95% interval of the last figure."""
+    table = _pivot(title, "method", rows, _method, across)
+    lasts = [line[-1] for line in grouped(rows, _method).values()]
+    ends = ["" if row.low is None else f"{row.low:.3f} to {row.high:.3f}" for row in lasts]
+    cells = [[*line, end] for line, end in zip(table.cells, ends, strict=True)]
+    return replace(table, header=[*table.header, f"95% interval\nof {across(lasts[0])}"], cells=cells)
+
+
 def _precision(result: Result) -> Iterator[Table]:
-    methods = grouped(result.rows, _method)
-    counted = _query_rule(result)
-    for method, rows in methods.items():
-        brief = any(row.paper and row.label for row in rows)  # so that published values fit in 80 columns
+    rows, counted = [row for row in result.rows if row.metric != "recall"], _query_rule(result)
+    methods, overall = grouped(rows, _method), [row for row in rows if row.label is None]
+    for method, own in {} if _has_many_classes(result) else methods.items():
+        brief = any(row.paper and row.label for row in own)  # so that published values fit in 80 columns
         title = f"{result.title} of {method}, {counted}"
-        yield _pivot(title, "class", rows, lambda row: row.label or "(all)", _top, brief=brief)
-    if len(methods) > 1:
-        yield _pivot(f"{result.title}, {counted}", "", result.where(label=None), _top, _method, best=True)
+        yield _pivot(title, "class", own, lambda row: row.label or "(all)", _top, brief=brief)
+    if "table" not in result.settings:
+        if recalls := result.where(metric="recall"):
+            yield _pivot("Recall", "method", recalls, _method, _top)
+        yield _summary(f"{result.title}, {counted}", overall, _top)
+    elif len(methods) > 1 or _has_many_classes(result):
+        yield _pivot(f"{result.title}, {counted}", "", overall, _top, _method, best=True)
 
 
 def _classifier_column(row: Measure) -> str:
@@ -164,6 +212,10 @@ def _matrix(
 
 
 def _roc(result: Result) -> Iterator[Table]:
+    if _has_many_classes(result):
+        rows = [replace(row, method=f"{row.method}, {classifier_name(row)}") for row in result.where(label=None)]
+        yield _summary("Means over the classes", rows, lambda row: row.metric.upper())
+        return
     methods = list(grouped(result.rows, _method))
     short = {method: f"M{n}" if len(methods) > 3 else method for n, method in enumerate(methods, 1)}
     for metric, name in (("auc", "AUC"), ("ap", "11-point average precision")):
@@ -193,13 +245,14 @@ def _robustness(result: Result) -> Iterator[Table]:
 
 def _sweep(result: Result) -> Iterator[Table]:
     parameter = result.settings["parameter"]
-    for method, rows in grouped(result.rows, _method).items():
+    for method, rows in grouped(result.rows, lambda row: row.method).items():
         title = f"{result.title}, {method}"
         if parameter == "doubling":
             yield _pivot(title, "words", rows, _setting, lambda row: row.descriptor or "")
             continue
         precisions = [row for row in rows if not row.classifier]
-        yield _pivot(f"{title}: precision, {_query_rule(result)}", parameter, precisions, _setting, _top)
+        rule = _query_rule(result) + ", re-ranked" * any(row.reranked for row in rows)
+        yield _pivot(f"{title}: precision, {rule}", parameter, precisions, _setting, _top)
         if accuracies := [row for row in rows if row.classifier]:
             yield _pivot(f"{title}: accuracy (%)", "", accuracies, _classifier_column, _setting, best=True)
 

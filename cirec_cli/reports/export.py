@@ -24,7 +24,7 @@ def kind_of(path: str | os.PathLike[str]) -> str:
     return kind
 
 
-def export(store: Store, gallery: Gallery, path: str | os.PathLike[str]) -> int:
+def export(store: Store, gallery: Gallery, distance: str, path: str | os.PathLike[str]) -> int:
     vectors = gallery.vectors
     with files.writing(path) as file:
         entries = list(_entries(store, gallery.ids))
@@ -32,6 +32,7 @@ def export(store: Store, gallery: Gallery, path: str | os.PathLike[str]) -> int:
             np.savez(
                 file,
                 signatures=vectors if len(entries) == len(vectors) else vectors[[row for row, _, _ in entries]],
+                distance=np.array(distance),
                 paths=np.array([name for _, name, _ in entries], str),
                 labels=np.array([labels[0] if labels else "" for _, _, labels in entries], str),
                 all_labels=np.array([";".join(labels) for _, _, labels in entries], str),
