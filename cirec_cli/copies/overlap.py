@@ -11,12 +11,12 @@ from cirec_cli.vectors import Array
 _COMPARED_PIXELS, _CELL = 30_000, 10
 _LEAST_OVERLAP = 0.25
 _LEAST_DETAIL = 1.2
-_SAME, _UNRELATED = 0.7, 0.4  # correlations
+_SAME, _UNRELATED, _SAME_SHADING = 0.7, 0.4, 0.8  # correlations
 _BACKGROUND_SHARE, _BACKGROUND_LEVELS, _DRAWN_SHARE = 0.03, 6, 0.2
 _FEWEST_CELLS, _LEAST_AREA = 10, 0.06
 _THINNEST_HOLE, _LARGEST_HOLE = 5, 0.15  # in cells, and as a share of those that agree
 _COVERED_WEIGHT, _COVERING_GAIN = 0.3, 1.5
-_MOST_COVERED, _MOST_MOVED = 0.75, 0.05  # as shares of the cells that agree
+_MOST_MOVED = 0.05  # as a share of the cells that agree
 _LEAST_AGREEMENT, _LEAST_AGREEMENT_OF_GRAPHICS = 0.5, 0.95
 # Two shots of one scene agree only roughly. So the rougher the agreeing cells are, the more of them there must be.
 _CLOSENESS, _AGREEMENT_NEEDED = (0.96, 0.99), (0.88, _LEAST_AGREEMENT)
@@ -77,10 +77,13 @@ def agreement(query: Array, image: Array, mapping: Array, finest: float, *, burs
         if hole.sum() > _LARGEST_HOLE * len(same) or moved.sum() > _MOST_MOVED * len(same):
             return 0
     if len(same) >= max(_FEWEST_CELLS, _LEAST_AREA * smaller * (scale / _CELL) ** 2):
+        # On two smooth photos, a watermark is all the detail that there is. Their light and shade still differ.
+        shading = np.cov(by_cell(first)[agrees], by_cell(second)[agrees])
+        if shading[0, 1] < _SAME_SHADING * np.sqrt(shading[0, 0] * shading[1, 1]):
+            return 0
         needed = _LEAST_AGREEMENT if bursts else np.interp(np.median(same), _CLOSENESS, _AGREEMENT_NEEDED)
         share = len(same) / (len(same) + other + _COVERED_WEIGHT * covered)
-        # Two dark photos under one watermark agree wherever it is, and elsewhere each seems to cover the other.
-        return float(share) if share >= needed and covered <= _MOST_COVERED * len(same) else 0
+        return float(share) if share >= needed else 0
     detailed = is_same[has_detail.any(axis=0)]
     is_all_alike = len(detailed) >= _FEWEST_CELLS and detailed.mean() >= _LEAST_AGREEMENT_OF_GRAPHICS
     return float(detailed.mean()) if is_all_alike else 0
