@@ -22,7 +22,7 @@ def of_section(section):
     return {
         "type": "object",
         "properties": {field.name: of_hint(hints[field.name]) for field in fields},
-        "required": [field.name for field in fields if field.default is dataclasses.MISSING],
+        "required": [field.name for field in fields if field.default is field.default_factory is dataclasses.MISSING],
         "additionalProperties": False,
     }
 

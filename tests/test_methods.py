@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 import cirec_cli
 from cirec_cli import CirecError, Index
-from cirec_cli.signatures import encodings, method_files
+from cirec_cli.signatures import method_files
 from cirec_cli.signatures.method import Method
+from cirec_plugins import encodings
 from cirec_plugins.grid import Grid
 
 CHANNEL = '[[channels]]\npartitioner = "grid"\ndescriptor = "color-layout"\nwords = 4\n'
@@ -45,7 +46,10 @@ def test_a_grid_tiles_the_image_and_its_correlogram_is_symmetric_and_sums_to_one
     [
         (CHANNEL + "clusters = 3", ["channel 1", "'clusters'", "words", "encoding"]),
         (CHANNEL + 'encoding = "bag"', ["encoding", "'bag'", "correlogram, histogram"]),
-        ('distance = "l3"\n' + CHANNEL, ["distance", "l1, cosine"]),
+        ('distance = "l3"\n' + CHANNEL, ["distance", "chi-squared, cosine, l1, l2"]),
+        ('distance = "l2"\nsignature = "int8"\n' + CHANNEL, ["int8", "cosine"]),
+        (CHANNEL + 'encoding = "histogram"\nfolded = true', ["'histogram'", "folded"]),
+        (CHANNEL + 'encoding = "raw"', ["'raw'", "leave out the key 'words'"]),
         (CHANNEL.replace("color-layout", "colour"), ["descriptor", "'colour'", "edge-histogram"]),
         (CHANNEL.replace('"grid"', '{ name = "grid", cells = 0 }'), ["cells", "from 1 to 64"]),
         (CHANNEL.replace('"grid"', '{ name = "grid", size = 4 }'), ["'size'", "cells, distance, directions"]),

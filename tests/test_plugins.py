@@ -9,7 +9,7 @@ import pytest
 from helpers import CIREC, ROOT, descriptor_plugin, method_file, picture
 
 from cirec_cli import Index
-from cirec_cli.plugin import Descriptor, Partitioner, PluginError, Regions
+from cirec_cli.plugin import Classifier, Descriptor, Distance, Encoding, Partitioner, PluginError, Regions, testing
 from cirec_cli.plugin.registry import registry
 from cirec_cli.plugin.testing import check_descriptor, check_partitioner
 
@@ -31,6 +31,46 @@ def test_built_in_descriptors_keep_the_contract(descriptor):
 @pytest.mark.parametrize("partitioner", built_in("partitioner"), ids=lambda plugin: plugin.name)
 def test_built_in_partitioners_keep_the_contract(partitioner):
     check_partitioner(partitioner)
+
+
+@pytest.mark.parametrize(
+    "plugin", [*built_in("encoding"), *built_in("distance"), *built_in("classifier")], ids=lambda plugin: plugin.name
+)
+def test_the_other_built_ins_keep_the_contract(plugin):
+    getattr(testing, f"check_{plugin.kind}")(plugin)
+
+
+def to_centres(model, signatures, distance):
+    return distance(signatures, model["centres"])
+
+
+SOUND = {
+    Encoding: {"length": lambda words, values: words},
+    Distance: {},
+    Classifier: {"fit": lambda training: {"centres": (training.labels > 0).T @ training.signatures / 16}},
+}
+
+
+@pytest.mark.parametrize(
+    ("base", "name", "function", "message"),
+    [
+        (Encoding, "encode", lambda a: np.bincount(a.memberships().argmax(axis=1)), "shape"),
+        (Encoding, "encode", lambda a: np.full(5, np.inf), "NaN or infinity"),
+        (Encoding, "encode", lambda a: a.points.sort(), "read-only"),
+        (Distance, "between", lambda a, b: np.zeros(len(b)), "shape"),
+        (Distance, "between", lambda a, b: a @ b.T, "0 for equal"),
+        (Distance, "between", lambda a, b: (a[:, None] - b).max(axis=2), "swapped"),
+        (Distance, "between", lambda a, b: abs(a[:, None] - b).sum(axis=2) / len(b), "other rows"),
+        (Classifier, "scores", to_centres, "highest score must win"),
+        (Classifier, "scores", lambda *given: -to_centres(*given)[:, :3], "shape"),
+        (Classifier, "scores", lambda *given: np.random.random(to_centres(*given).shape), "two different answers"),
+        (Classifier, "scores", lambda *given: -to_centres(*given) / len(given[1]), "other signatures"),
+    ],
+)
+def test_the_other_checks_catch_faults(base, name, function, message):
+    methods = {key: staticmethod(each) for key, each in (SOUND[base] | {name: function}).items()}
+    with pytest.raises(PluginError, match=message):
+        getattr(testing, f"check_{base.kind}")(type("Faulty", (base,), {"name": "faulty", "version": "1", **methods})())
 
 
 def test_built_ins_import_only_the_public_api():
@@ -164,6 +204,9 @@ def test_the_references_examples_work_as_written(cirec, install, fusion_index, p
     install("examples", source)
     Path("mine.toml").write_text('[[channels]]\npartitioner = "stripes"\ndescriptor = "hsv-histogram"\nwords = 4\n')
     assert cirec.rows("search", photos / "red/0.jpg", "--method", "mine.toml")[0]["label"] == "red"
+    Path("own.toml").write_text(f'distance = "chebyshev"\n{Path("mine.toml").read_text()}encoding = "presence"\n')
+    rows = cirec.rows("search", photos / "red/0.jpg", "--method", "own.toml", "--top", "11")
+    assert {row["distance"] for row in rows} - {0} == {1}
     # Under `fusion` the stored signatures are int8, whose products would overflow.
     words = ["--method", "fusion", "--classifier", "centroid", "--distortion", "speckle=0.01"]
     assert [row["value"] for row in cirec.rows("experiment", "robustness", *words)] == [1, 1]

@@ -5,8 +5,9 @@ import shlex
 from pathlib import Path
 
 from cirec_cli.errors import MethodError
+from cirec_cli.plugin.versions import changed_versions, unrecorded_code
 from cirec_cli.signatures import method_files
-from cirec_cli.signatures.method import Method, changed_versions
+from cirec_cli.signatures.method import Method
 from cirec_cli.signatures.method_files import MethodLike, Named
 from cirec_cli.signatures.model import Model
 from cirec_cli.store import Store
@@ -54,6 +55,11 @@ def record_for(named: Named, seed: int = 0, sample: str = "", learned_from: int 
 
 
 def difference(record: ModelRecord, method: Method) -> str:
+    """Why `method` might not make the signatures under `record` again, so that they cannot spare it the work."""
+    return _known_change(record, method) or unrecorded_code(record.versions, method.versions())
+
+
+def _known_change(record: ModelRecord, method: Method) -> str:
     """Why signatures under `record` cannot be compared with ones that `method` makes now; empty if they can."""
     try:
         same_settings = method_of(record) == method
@@ -63,7 +69,7 @@ def difference(record: ModelRecord, method: Method) -> str:
 
 
 def require_same(record: ModelRecord, named: Named) -> None:
-    _refuse_changed(record, difference(record, named.method), named.spec)
+    _refuse_changed(record, _known_change(record, named.method), named.spec)
 
 
 def _refuse_changed(record: ModelRecord, why: str, spec: str) -> None:

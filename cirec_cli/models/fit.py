@@ -8,7 +8,7 @@ from cirec_cli.images import sources
 from cirec_cli.images.sources import Source
 from cirec_cli.models import catalogue
 from cirec_cli.models.signatures import Signed, Signing, sign_files
-from cirec_cli.signatures.distances import Distance, distances
+from cirec_cli.signatures.distances import distances
 from cirec_cli.store import Store
 from cirec_cli.store.models import ModelRecord
 from cirec_cli.vectors import Array
@@ -72,7 +72,7 @@ def _far_from_words(images: Sequence[Signed]) -> Array:
     return np.array([each.error > _MOST_ERROR for each in images], bool)
 
 
-def _crowded(distance: Distance, newcomers: Sequence[Signed], learned: Sequence[Array]) -> Array:
+def _crowded(distance: str, newcomers: Sequence[Signed], learned: Sequence[Array]) -> Array:
     """Which newcomers have a fifth of the others far nearer than any of the `learned` images' signatures.
 
     The model then sees too little in that kind of image to tell one from another.

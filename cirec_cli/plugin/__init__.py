@@ -2,6 +2,8 @@
 
 from cirec_cli.errors import PluginError
 from cirec_cli.files import cache_folder
+from cirec_cli.plugin.distance import Distance
+from cirec_cli.plugin.encoding import Assignment, Encoding
 from cirec_cli.plugin.hooks import hookimpl
 from cirec_cli.plugin.kinds import Classifier, Descriptor, Distortion, Partitioner, Random
 from cirec_cli.plugin.regions import Array, Pixels, Regions, once_per_image
@@ -13,10 +15,13 @@ from cirec_cli.vectors import unit
 
 __all__ = [
     "Array",
+    "Assignment",
     "Classifier",
     "Descriptor",
+    "Distance",
     "DistanceFunction",
     "Distortion",
+    "Encoding",
     "HubModel",
     "Partitioner",
     "Pixels",

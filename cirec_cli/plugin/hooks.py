@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pluggy
 
+from cirec_cli.plugin.distance import Distance
+from cirec_cli.plugin.encoding import Encoding
 from cirec_cli.plugin.kinds import Classifier, Descriptor, Distortion, Partitioner
 
 hookspec = pluggy.HookspecMarker("cirec")
@@ -20,6 +22,18 @@ def cirec_descriptors() -> Iterable[type[Descriptor]]:
 @hookspec
 def cirec_partitioners() -> Iterable[type[Partitioner]]:
     """Return the partitioner classes that the module offers."""
+    return ()
+
+
+@hookspec
+def cirec_encodings() -> Iterable[type[Encoding]]:
+    """Return the encoding classes that the module offers."""
+    return ()
+
+
+@hookspec
+def cirec_distances() -> Iterable[type[Distance]]:
+    """Return the distance classes that the module offers."""
     return ()
 
 

@@ -11,11 +11,13 @@ import pluggy
 
 from cirec_cli.errors import MethodError, PluginError, summary_within
 from cirec_cli.plugin import hooks
+from cirec_cli.plugin.distance import Distance
+from cirec_cli.plugin.encoding import Encoding
 from cirec_cli.plugin.kinds import Classifier, Descriptor, Distortion, Partitioner, Plugin
 from cirec_cli.plugin.settings import check_size
 
 P = TypeVar("P", bound=Plugin)
-KINDS: tuple[type[Plugin], ...] = (Descriptor, Partitioner, Classifier, Distortion)
+KINDS: tuple[type[Plugin], ...] = (Descriptor, Partitioner, Encoding, Distance, Classifier, Distortion)
 
 
 class Registry:
@@ -59,7 +61,7 @@ class Registry:
 
     def _claim(self, names: dict[str, Any], kind: str, name: str, value: object, source: str) -> None:
         if names.setdefault(name, value) is not value:
-            self.problems.append(f"{source} offers a {kind} {name!r}, but that name is taken. Rename or uninstall it.")
+            self.problems.append(f"{source} offers the {kind} {name!r}, a name that is taken. Rename or uninstall it.")
 
     def choices(self, names: Mapping[str, object]) -> str:
         """The end of a message about an unknown name. A broken plugin may be the cause, so those are named too."""
@@ -71,7 +73,7 @@ class Registry:
         check_size(table := as_table(spec), where)
         name, known = table.pop("name", None), self.plugins[base.kind]
         if name is None:
-            raise MethodError(f"{where} needs the name of a {base.kind}. {self.choices(known)}")
+            raise MethodError(f"{where} needs the name of its {base.kind}. {self.choices(known)}")
         plugin = known.get(str(name)) or known.get(str(name).lower())
         if plugin is None:
             raise PluginError(f"{where}: no {base.kind} named {name!r} is installed. {self.choices(known)}")

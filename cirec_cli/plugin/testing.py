@@ -1,12 +1,18 @@
 """Contract checks for plugin authors to call from their own tests. Each raises `PluginError` at the first breach."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
 from cirec_cli.plugin import contract
-from cirec_cli.plugin.kinds import Descriptor, Partitioner, Plugin
-from cirec_cli.plugin.regions import Pixels, Regions, frozen
+from cirec_cli.plugin.distance import Distance, Scanner
+from cirec_cli.plugin.encoding import Assignment, Encoding, encode
+from cirec_cli.plugin.kinds import Classifier, Descriptor, Partitioner, Plugin
+from cirec_cli.plugin.regions import Array, Pixels, Regions, frozen
+from cirec_cli.plugin.training_set import Training
+
+_UNREPEATABLE = "gave two different answers for the same input"
 
 
 def check_descriptor(descriptor: Descriptor) -> None:
@@ -22,7 +28,7 @@ def check_descriptor(descriptor: Descriptor) -> None:
         length = length or vectors.shape[1]
         contract.check_length(descriptor, vectors, length)
         if not np.array_equal(vectors, contract.describe(descriptor, [frozen(image.copy())], [Regions(boxes)])[0]):
-            raise contract.fault(descriptor, "gave two different answers for the same input")
+            raise contract.fault(descriptor, _UNREPEATABLE)
         (fewer,) = contract.describe(descriptor, [image], [Regions(boxes[:0:-1])])
         contract.check_length(descriptor, fewer, length)
         if not np.allclose(fewer, vectors[:0:-1], rtol=1e-3, atol=1e-3):
@@ -37,7 +43,75 @@ def check_partitioner(partitioner: Partitioner) -> None:
     for image in _images():
         first, second = (contract.partition(partitioner, frozen(image.copy())) for _ in range(2))
         if not (np.array_equal(first.boxes, second.boxes) and np.array_equal(first.neighbours, second.neighbours)):
-            raise contract.fault(partitioner, "gave two different answers for the same input")
+            raise contract.fault(partitioner, _UNREPEATABLE)
+
+
+def check_encoding(encoding: Encoding) -> None:
+    """Check the length, finite values and repeatability, for hard and soft words, and down to a single region."""
+    _check_identity(encoding)
+    for assignment in _assignments(min(encoding.most_words, 5)):
+        if not np.array_equal(encode(encoding, assignment), encode(encoding, assignment)):
+            raise contract.fault(encoding, _UNREPEATABLE)
+
+
+def check_distance(distance: Distance) -> None:
+    """Check on histograms that it is 0 for equal ones, never negative, symmetric, and blind to the other rows."""
+    _check_identity(distance)
+    rows = frozen(np.random.default_rng(0).multinomial(16, [1 / 12] * 12, 9).astype(np.float32) / 16)
+    apart = Scanner(distance, rows)(rows)
+    rounding = 1e-3 * abs(apart).max()
+    if apart.min() < -rounding or apart.diagonal().max() > rounding:
+        raise contract.fault(distance, "must be 0 for equal signatures, and never negative")
+    if not np.allclose(apart, apart.T, atol=rounding):
+        raise contract.fault(distance, "gave another answer with the two signatures swapped")
+    if not np.allclose(Scanner(distance, rows[2:6])(rows[:1]), apart[:1, 2:6], atol=rounding):
+        raise contract.fault(distance, "gave two signatures another distance when the other rows changed")
+    if distance.angular and not np.allclose(Scanner(distance, rows)(3 * rows), apart, atol=rounding):
+        raise contract.fault(distance, "is marked as angular, but depends on a signature's length")
+    Scanner(distance, rows)(np.zeros_like(rows[:1]))
+
+
+def check_classifier(classifier: Classifier) -> None:
+    """Check shapes, finite scores, repeatability, and that it learns three classes which lie far apart.
+
+    It must also cope with a class that has no examples, with several labels for an image, and with ones to ignore.
+    """
+    _check_identity(classifier)
+    random, classes = np.random.default_rng(0), np.arange(60) % 3
+    signatures = frozen((np.eye(3).repeat(2, axis=1)[classes] + random.uniform(0, 0.1, (60, 6))).astype(np.float32))
+    known, queries = signatures[:48], signatures[48:]
+    plain = np.where(classes[:48, None] == np.arange(3), 1, -1).astype(np.int8)
+    several = np.column_stack([plain, plain[:, :2].max(axis=1)])
+    several[::5, -1] = 0
+    for labels in (plain, np.column_stack([plain, -abs(plain[:, 0])]), several):
+        training = Training(known, frozen(labels), _l1, "l1", 0)
+        model = contract.fit(classifier, training)
+        scores = contract.scores(classifier, model, queries, training)
+        if not np.allclose(scores, contract.scores(classifier, contract.fit(classifier, training), queries, training)):
+            raise contract.fault(classifier, _UNREPEATABLE)
+        if not np.allclose(contract.scores(classifier, model, queries[:1], training), scores[:1], 1e-3, 1e-3):
+            raise contract.fault(classifier, "gave a signature other scores when the other signatures changed")
+        if labels is plain:
+            held_out = contract.held_out_scores(classifier, training, np.arange(2))
+            if (np.vstack([scores, held_out]).argmax(axis=1) != [*classes[48:], *classes[:2]]).any():
+                raise contract.fault(classifier, "confused classes that lie far apart; the highest score must win")
+
+
+def _l1(first: Array, second: Array) -> Array:
+    apart: Array = abs(first[:, None] - second).sum(axis=2, dtype=np.float32)
+    return apart
+
+
+def _assignments(size: int) -> Iterator[Assignment]:
+    """Read-only, for a codebook of this size."""
+    random, image = np.random.default_rng(0), next(_images())
+    boxes = np.array([(96 * x, 128 * y, 96, 128) for x, y in product(range(4), range(2))])
+    centres = frozen(random.random((size, 3), np.float32))
+    for regions in (Regions(boxes, np.argwhere(~np.eye(8, dtype=bool))), Regions(boxes), Regions.whole(image)):
+        points = frozen(random.random((len(regions), 3), np.float32))
+        soft = random.dirichlet(np.ones(size), len(regions)).astype(np.float32)
+        for words in (soft, soft.argmax(axis=1)) if size else (soft,):
+            yield Assignment(image, regions, points, frozen(words), centres, frozen(np.ones_like(centres)))
 
 
 def _check_identity(plugin: Plugin) -> None:

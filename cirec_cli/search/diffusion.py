@@ -10,19 +10,21 @@ import numpy as np
 from cirec_cli.plugin.regions import Array
 
 _MUTUAL_SHARE = 0.9
-_SHARPNESS = 4  # a link's weight falls with this power of its cosine, which keeps small groups from being swallowed
+_SHARPNESS = 4  # a link's weight falls with this power of its similarity, so small groups are not swallowed
 
 
-def diffusion_distances(vectors: Array, neighbours: int, alpha: float) -> Array:
-    """From the first of these unit vectors to each of the others: 1 minus the cosine of their diffused rows."""
-    count = len(vectors)
-    cosines = vectors @ vectors.T
-    np.fill_diagonal(cosines, -2)
+def diffusion_distances(similarities: Array, neighbours: int, alpha: float) -> Array:
+    """From the first image to each of the others: 1 minus the cosine of their diffused rows.
+
+    `similarities` has a value of at most 1 for every two images. Its diagonal is overwritten.
+    """
+    count = len(similarities)
+    np.fill_diagonal(similarities, -2)
     rows = np.arange(count)[:, None]
-    closest = np.argpartition(cosines, -neighbours, axis=1)[:, -neighbours:]
-    closest = closest[rows, np.argsort(-cosines[rows, closest], axis=1)]
+    closest = np.argpartition(similarities, -neighbours, axis=1)[:, -neighbours:]
+    closest = closest[rows, np.argsort(-similarities[rows, closest], axis=1)]
     links = np.zeros((count, count), np.float32)
-    strengths = np.maximum(cosines[rows, closest], 0.01) ** _SHARPNESS
+    strengths = np.maximum(similarities[rows, closest], 0.01) ** _SHARPNESS
     links[rows, closest] = strengths / np.sqrt(np.arange(1, neighbours + 1))
     links = _MUTUAL_SHARE * np.sqrt(links * links.T) + (1 - _MUTUAL_SHARE) / 2 * (links + links.T)
     scale = links.sum(axis=1) ** -0.5

@@ -184,7 +184,7 @@ def cut_out(image: ImageLike, region: Region) -> Pixels:
 
 
 def _explained(model: Model, examples: Sequence[ImageLike], hits: list[Hit]) -> list[Hit]:
-    names = [f"{n} {channel.descriptor.name} {channel.encoding}" for n, channel in enumerate(model.method.channels, 1)]
+    names = [f"{n} {each.descriptor.name} {each.encoding.name}" for n, each in enumerate(model.method.channels, 1)]
 
     def parts(image: ImageLike) -> list[Array]:
         return model.weigh(model.encode(next(describe(model.method, [load(image).pixels]))))

@@ -5,20 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cirec_cli.plugin.distance import Scanner
 from cirec_cli.plugin.regions import Array
 from cirec_cli.search import whitening
 from cirec_cli.search.contents import Contents, Sketches
 from cirec_cli.search.diffusion import diffusion_distances
-from cirec_cli.signatures.distances import Scanner, nearest
+from cirec_cli.search.geometry import Directions, Points
+from cirec_cli.signatures.distances import distance_named, nearest
 from cirec_cli.signatures.method import Method, Reranking
-from cirec_cli.vectors import quantised, unit
 
 _FEWEST_TO_RERANK = 30
-_CLOSE_DISTANCE, _CLOSE_RATIO, _BEST = (
-    0.05,
-    0.6,
-    20,
-)  # a close match is that near, or that share of the best 20's median
+_CLOSE_RATIO, _BEST = 0.6, 20  # a close match lies within that share of the best 20's median
 _KEPT = 3  # so many of the nearest stay near the top whatever re-ranking says; more would cost precision
 _HEAD = 300  # re-saves are looked for among so many of the best contents; beyond them, only equal signatures
 _UNWANTED_WEIGHT = 0.75
@@ -44,8 +41,9 @@ class Ranker:
     """Ranks the contents of one gallery. It can be used from several threads."""
 
     def __init__(self, method: Method, gallery: Array, sketches: Sketches | None = None) -> None:
-        self._method, self._gallery, self._sketches = method, gallery, sketches
-        self._scanner = Scanner(method.distance, gallery)
+        self._distance, self._rerank = distance_named(method.distance), method.rerank
+        self._gallery, self._sketches = gallery, sketches
+        self._scanner = Scanner(self._distance, gallery)
 
     def choose(self, variants: Iterable[Array], without: Sequence[int] | Array = ()) -> int:
         """Which of these signatures to search by: the first, unless another fits the gallery much better.
@@ -88,9 +86,9 @@ class Ranker:
             rows = means[0] + (rows - means) * (deviations[0] / deviations)
         scores = rows[0] if count == 1 else rows[:count].mean(axis=0)
         scores[without] = np.inf
-        contents = Contents(self._gallery, self._sketches, finds_resaves=self._method.distance == "cosine")
-        if self._method.rerank and not has_words:
-            scores = self._reranked(self._method.rerank, examples, scores, without, contents)
+        contents = Contents(self._gallery, self._sketches, finds_resaves=self._distance.angular)
+        if self._rerank and not has_words:
+            scores = self._reranked(self._rerank, examples, scores, without, contents)
         if len(rows) > count and len(scores):
             apart = rows[count:].min(axis=0)
             scores += _UNWANTED_WEIGHT * (apart.max() - apart)
@@ -104,33 +102,32 @@ class Ranker:
     ) -> Array:
         """Average query expansion (Chum et al., 2007), and then diffusion among the best contents.
 
-        Close matches keep their cosine distance. Every other image gets that of the nearest which is none, plus its own
+        Close matches keep their own distance. Every other image gets that of the nearest which is none, plus its own
         distance after re-ranking, so that close matches stay first.
         """
-        gallery = self._gallery
+        gallery, geometry = self._gallery, (Directions if self._distance.angular else Points)(self._distance)
         best = contents.best(plain, max(settings.shortlist, settings.expand, _HEAD))
         if len(best) < _FEWEST_TO_RERANK:
             return plain
         median = plain[best[_BEST // 2 - 1 : _BEST // 2 + 1]].mean()
-        close = best[plain[best] < max(_CLOSE_DISTANCE, _CLOSE_RATIO * median)]
-        start = plain[best[min(len(close), len(best) - 1)]]
+        close = best[plain[best] < max(geometry.always_close, _CLOSE_RATIO * median)]
+        start, scale = plain[best[min(len(close), len(best) - 1)]], geometry.scale(plain[best])
 
         most = int(np.isfinite(plain).sum()) // 10  # in a small gallery, twenty neighbours would be mostly strangers
-        query = unit(unit(examples).mean(axis=0, keepdims=True))
-        expanded = query[0] + unit(gallery[best[: min(settings.expand, most)]]).sum(axis=0)
-        scores: Array = self._scanner((quantised(expanded) if gallery.dtype == np.int8 else expanded)[None])[0]
+        query = geometry.centre(examples)
+        scores: Array = self._scanner(geometry.expanded(query, gallery[best[: min(settings.expand, most)]]))[0]
         scores[without] = np.inf
         shortlist = contents.best(scores, settings.shortlist)
-        scores += start + 1.001
-        scores[shortlist] = start + diffusion_distances(
-            np.vstack([query, unit(gallery[shortlist])]), min(settings.neighbours, most, len(shortlist)), settings.alpha
-        )
+        similarities = geometry.similarities(query, gallery[shortlist])
+        diffused = diffusion_distances(similarities, min(settings.neighbours, most, len(shortlist)), settings.alpha)
+        scores += start + 1.001 * scale
+        scores[shortlist] = start + scale * diffused
         # Diffusion favours groups, and would bury an edited query's source, which stands alone. So the n-th nearest
         # at least follows the n-th best after re-ranking, and one that stands out follows the close matches.
         scores[close] = plain[close]
         places = np.sort(scores[np.union1d(shortlist, best)])[:_KEPT]
-        scores[best[:_KEPT]] = np.minimum(scores[best[:_KEPT]], places + _ROUNDING)
-        source = whitening.outstanding(query, unit(gallery[best[: whitening.NEIGHBOURS]]))
+        scores[best[:_KEPT]] = np.minimum(scores[best[:_KEPT]], places + _ROUNDING * scale)
+        source = geometry.source(query, gallery[best[: whitening.NEIGHBOURS]])
         if source is not None:
             scores[best[source]] = min(scores[best[source]], start)
         return scores

@@ -1,71 +1,23 @@
-"""Distances between signatures."""
+"""Distances between signatures, and the order that they put a gallery in."""
 
 import zlib
-from functools import cached_property
-from typing import Any, Literal
+from functools import cache
 
-import cv2
-import numkong
 import numpy as np
 
+from cirec_cli.plugin.distance import Distance, Scanner
 from cirec_cli.plugin.regions import Array
-
-Distance = Literal["l1", "cosine"]
-_SCANS_BEFORE_PACKING = 10  # more than one search makes, with all the variants of its query
+from cirec_cli.plugin.registry import registry
 
 
-class Scanner:
-    """Distances from queries to every row of one gallery. Cosine distance is 1 minus the cosine, from 0 to 2."""
-
-    def __init__(self, kind: Distance, gallery: Array) -> None:
-        self._kind, self._gallery = kind, np.ascontiguousarray(gallery)
-        self._scans = 0
-
-    def __call__(self, queries: Array) -> Array:
-        """A float32 matrix with a row for each query. Queries have the gallery's type."""
-        gallery, queries = self._gallery, np.ascontiguousarray(queries, self._gallery.dtype)
-        if not len(queries) or not len(gallery):
-            return np.zeros((len(queries), len(gallery)), np.float32)
-        if self._kind == "l1":
-            # From Python, OpenCV gives only the K nearest. Each gallery row's nearest among one query is that query.
-            columns = [
-                cv2.batchDistance(gallery, one[None], cv2.CV_32F, normType=cv2.NORM_L1, K=1)[0] for one in queries
-            ]
-            return np.hstack(columns).T
-        result: Array = self._products(queries).astype(np.float32, copy=False)
-        result *= self._inverse_norms
-        result *= -_inverse_norms(queries)[:, None]
-        result += 1
-        return result
-
-    def _products(self, queries: Array) -> Array:
-        if queries.dtype != np.int8:
-            products: Array = queries @ self._gallery.T
-            return products
-        # Packing takes as long as seven plain scans and halves each later one. The sums are exact either way.
-        self._scans += len(queries)
-        if self._scans > _SCANS_BEFORE_PACKING:
-            return np.asarray(numkong.dots_packed(queries, self._packed))
-        return np.asarray(numkong.cdist(queries, self._gallery, "dot", out_dtype="float64")).reshape(len(queries), -1)
-
-    @cached_property
-    def _packed(self) -> Any:
-        return numkong.dots_pack(self._gallery, dtype="int8")
-
-    @cached_property
-    def _inverse_norms(self) -> Array:
-        return _inverse_norms(self._gallery)
+@cache
+def distance_named(name: str) -> Distance:
+    return registry().create(Distance, name, "The distance")
 
 
-def _inverse_norms(rows: Array) -> Array:
-    squares = np.asarray(numkong.dot(rows, rows), np.float32).reshape(-1)
-    inverse: Array = 1 / np.sqrt(np.maximum(squares, 1e-24))
-    return inverse
-
-
-def distances(kind: Distance, queries: Array, gallery: Array) -> Array:
+def distances(name: str, queries: Array, gallery: Array) -> Array:
     """A row for each query, in float32 whatever the arguments are."""
-    return Scanner(kind, np.asarray(gallery, np.float32))(queries)
+    return Scanner(distance_named(name), np.asarray(gallery, np.float32))(queries)
 
 
 def by_content(signatures: Array, rows: Array) -> Array:

@@ -7,12 +7,15 @@ from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from cirec_cli.errors import MethodError, PluginError
 from cirec_cli.plugin.contract import blaming
+from cirec_cli.plugin.distance import Distance
+from cirec_cli.plugin.encoding import Encoding
 from cirec_cli.plugin.kinds import Descriptor, Distortion, Partitioner, Plugin
 from cirec_cli.plugin.registry import registry
 from cirec_cli.plugin.settings import Range, Settings
+from cirec_cli.plugin.versions import changed_versions, versions_of
+from cirec_cli.signatures.distances import distance_named
 
 MOST_TABLES = 64
-_MOST_CORRELOGRAM_WORDS = 256
 
 
 class Section(Settings):
@@ -56,21 +59,26 @@ class Channel(Section):
     position: Annotated[float, Range(0, 1000)] = 0.0
     words: Annotated[int, Range(0, 4096)] = 0
     softness: Annotated[float, Range(0, 100)] = 0.0
-    encoding: Literal["correlogram", "histogram", "residuals", "raw"] = "correlogram"
+    encoding: Encoding = field(default_factory=lambda: registry().create(Encoding, "correlogram", "A channel"))
     folded: bool = False
     power: Annotated[float, Range(0.05, 2)] = 1.0
     normalise: bool = False
     weight: Annotated[float, Range(0.001, 1000)] = 1.0
 
     def __post_init__(self) -> None:
-        if self.encoding == "raw" and self.words:
-            raise ValueError("the encoding 'raw' uses no codebook, so leave out the key 'words'.")
-        if self.encoding != "raw" and not self.words:
-            raise ValueError(f"the encoding {self.encoding!r} needs the key 'words', the size of its codebook.")
-        if self.encoding == "correlogram" and self.words > _MOST_CORRELOGRAM_WORDS:
-            raise ValueError(f"words must be from 1 to {_MOST_CORRELOGRAM_WORDS} for a correlogram.")
-        if self.folded and self.encoding != "correlogram":
-            raise ValueError("only a correlogram can be folded.")
+        name, most = self.encoding.name, self.encoding.most_words
+        if self.words and not most:
+            raise ValueError(f"the encoding {name!r} uses no codebook, so leave out the key 'words'.")
+        if most and not self.words:
+            raise ValueError(f"the encoding {name!r} needs the key 'words', the size of its codebook.")
+        if self.words > most:
+            raise ValueError(f"words must be from 1 to {most} for the encoding {name!r}.")
+        if self.folded and not self.encoding.foldable:
+            raise ValueError(f"the encoding {name!r} cannot be folded, as a correlogram can.")
+
+    def table(self) -> dict[str, Any]:
+        """An encoding without parameters is written as its name."""
+        return super().table() | ({} if self.encoding.defaults() else {"encoding": self.encoding.name})
 
     @property
     def source(self) -> tuple[Partitioner, Descriptor]:
@@ -132,7 +140,7 @@ class Method(Section):
 
     description: str = field(default="", compare=False)
     cost: Cost | None = field(default=None, compare=False)
-    distance: Literal["l1", "cosine"] = "l1"
+    distance: str = "l1"
     signature: Literal["float32", "int8"] = "float32"
     padding: Annotated[int, Range(0, 100)] = 0
     prepare: Preparation | None = None
@@ -143,8 +151,16 @@ class Method(Section):
     def __post_init__(self) -> None:
         if not self.channels:
             raise ValueError("it needs at least one [[channels]] table.")
-        if self.distance != "cosine" and (self.signature == "int8" or self.rerank):
-            raise ValueError('[rerank] and signature = "int8" both need distance = "cosine".')
+        if self.signature == "int8" and not distance_named(self.distance).angular:
+            raise ValueError('signature = "int8" keeps only a direction, so it needs distance = "cosine".')
+
+    @classmethod
+    def _field_value(cls, key: str, value: object, hint: Any, where: str) -> object:
+        value = super()._field_value(key, value, hint, where)
+        if key != "distance":
+            return value
+        _, colon, parameters = str(value).partition(":")
+        return registry().create(Distance, value, f"{where}, {key}").name + colon + parameters
 
     @classmethod
     def parse(cls, table: Mapping[str, Any], where: str) -> Self:
@@ -159,8 +175,8 @@ class Method(Section):
     @property
     def embeds_text(self) -> bool:
         """Whether words can be turned into a signature, as they can when every channel is such a descriptor's own."""
-        return self.distance == "cosine" and all(
-            channel.encoding == "raw" and type(channel.descriptor).embed_text is not Descriptor.embed_text
+        return distance_named(self.distance).angular and all(
+            not channel.words and type(channel.descriptor).embed_text is not Descriptor.embed_text
             for channel in self.channels
         )
 
@@ -169,15 +185,14 @@ class Method(Section):
 
     def versions(self) -> dict[str, str]:
         """With the settings, these make up the method's identity."""
-        plugins: list[Plugin] = [plugin for channel in self.channels for plugin in channel.source]
-        plugins += [edit.distortion for edit in self._edits()]
+        plugins: list[Plugin] = [plugin for channel in self.channels for plugin in (*channel.source, channel.encoding)]
+        plugins += [distance_named(self.distance), *(edit.distortion for edit in self._edits())]
         hashes: dict[str, list[str]] = {}
         for descriptor in dict.fromkeys(channel.descriptor for channel in self.channels):
             with blaming(descriptor):
                 if weights := descriptor.weights_hash():
                     hashes.setdefault(f"network of {descriptor.name}", []).append(str(weights))
-        versions = {f"{plugin.kind} {plugin.name}": plugin.version for plugin in plugins}
-        return versions | {key: " ".join(dict.fromkeys(found)) for key, found in hashes.items()}
+        return versions_of(*plugins) | {key: " ".join(dict.fromkeys(found)) for key, found in hashes.items()}
 
     def distortions_met(self) -> list[str]:
         """The distortions that the method applies to its sample while it learns."""
@@ -193,15 +208,9 @@ class Method(Section):
         return _rebuild, (self.table(), self.versions())
 
 
-def changed_versions(before: Mapping[str, str], now: Mapping[str, str]) -> str:
-    """The differences in words; empty if there are none. What was not recorded `before` is taken to be the same."""
-    changed = [key for key in before if now.get(key) != before[key]]
-    return "; ".join(f"the {key} is version {now.get(key)}, not {before[key]}" for key in changed)
-
-
 def _rebuild(table: dict[str, Any], versions: dict[str, str]) -> Method:
     """A worker builds the method from its own plugins, which must be the same as the sender's."""
     method = Method.parse(table, "The method")
     if changes := changed_versions(versions, method.versions()):
-        raise PluginError(f"Here {changes}. Install the same plugins everywhere, and run the command again.")
+        raise PluginError(f"Here {changes}. Install the same plugins everywhere, and start the program again.")
     return method

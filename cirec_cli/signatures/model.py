@@ -9,11 +9,12 @@ import numpy as np
 from cirec_cli.errors import CirecError, MethodError
 from cirec_cli.images.labels import clean
 from cirec_cli.plugin import contract
+from cirec_cli.plugin.encoding import Assignment, encode
 from cirec_cli.plugin.regions import Array, Pixels, Regions
-from cirec_cli.signatures import encodings
 from cirec_cli.signatures.codebook import Codebook
+from cirec_cli.signatures.encodings import fold
 from cirec_cli.signatures.features import Described, describe
-from cirec_cli.signatures.method import Channel, Method
+from cirec_cli.signatures.method import Method
 from cirec_cli.vectors import quantised, unit
 
 _LONGEST_TEXT = 10_000
@@ -70,27 +71,26 @@ class Model:
         return float(np.mean(ratios or [0]))
 
     def encode(self, seen: Sequence[Described]) -> list[Array]:
-        assigned: dict[int, tuple[Array, Array]] = {}
+        assigned: dict[int, Assignment] = {}
         blocks = []
         for channel, number, described in zip(self.method.channels, self.method.codebook_numbers, seen, strict=True):
             if number not in assigned:
                 assigned[number] = self._assign(number, described)
-            block = _encoded(channel, self.codebooks[number], described, *assigned[number]).astype(
-                np.float32, copy=False
-            )
+            block = encode(channel.encoding, assigned[number])
+            block = (fold(block) if channel.folded else block).astype(np.float32, copy=False)
             if channel.power != 1:
                 block = np.copysign(abs(block) ** channel.power, block)
             blocks.append(unit(block) if channel.normalise else block)
         return blocks
 
-    def _assign(self, number: int, seen: Described) -> tuple[Array, Array]:
-        """The regions' points, and their words."""
+    def _assign(self, number: int, seen: Described) -> Assignment:
         channel, codebook = self.method.channels[number], self.codebooks[number]
         contract.check_length(channel.descriptor, seen.vectors, len(codebook.mean) or seen.vectors.shape[1])
         points = codebook.points(channel, seen.vectors, seen.heights())
-        if not channel.words:
-            return points, points[:, :0]
-        return points, codebook.memberships(points, channel.softness) if channel.softness else codebook.words(points)
+        words = points[:, :0]
+        if channel.words:
+            words = codebook.memberships(points, channel.softness) if channel.softness else codebook.words(points)
+        return Assignment(seen.image, seen.regions, points, words, codebook.centres, codebook.deviations)
 
     def weigh(self, blocks: Sequence[Array]) -> list[Array]:
         """Each channel's part of the joined vector."""
@@ -127,15 +127,3 @@ class Model:
         }
         means = {n: arrays[f"channel{n}.block"] for n, channel in enumerate(method.channels) if channel.normalise}
         return cls(method, [codebooks[number] for number in method.codebook_numbers], means, arrays.get("projection"))
-
-
-def _encoded(channel: Channel, codebook: Codebook, seen: Described, points: Array, words: Array) -> Array:
-    if channel.encoding == "correlogram":
-        matrix = encodings.correlogram(words, seen.regions, channel.words)
-        return encodings.fold(matrix) if channel.folded else matrix
-    if channel.encoding == "histogram":
-        return encodings.histogram(words, channel.words)
-    if channel.encoding == "residuals":
-        return encodings.residuals(words, points, codebook)
-    mean: Array = points.mean(axis=0)
-    return mean
