@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import additive_chi2_kernel
 
@@ -53,3 +54,51 @@ def test_reranking_follows_a_class_round_a_bend_in_any_unit(name):
     assert inner[plain.positions].mean() < 0.8 and inner[reranked.positions].mean() > 0.95
     assert reranked.positions[0] == plain.positions[0] and (np.diff(reranked.distances) >= 0).all()
     assert ranked(gallery * 1024, rerank={}).positions.tolist() == reranked.positions.tolist()
+
+
+PLUGIN = """
+import numpy as np
+from cirec_cli.plugin import Distance, Encoding, hookimpl
+
+class Quantile(Encoding):
+    name, version, most_words = "quantile", "1", 0
+    share: float = 0.5
+
+    def length(self, words, values):
+        return values
+
+    def encode(self, assignment):
+        return np.quantile(assignment.points, self.share, axis=0)
+
+class Minkowski(Distance):
+    name, version = "minkowski", "1"
+    p: float = 2
+
+    def between(self, queries, gallery):
+        return np.linalg.norm(queries[:, None] - gallery, self.p, axis=2)
+
+@hookimpl
+def cirec_encodings():
+    return [Quantile]
+
+@hookimpl
+def cirec_distances():
+    return [Minkowski]
+"""
+
+
+def test_an_index_keeps_the_parameters_of_an_encoding_and_a_distance(cirec, install):
+    install("custom", PLUGIN)
+    Path("mine.toml").write_text(
+        'distance = "minkowski:p=3"\n[[channels]]\npartitioner = { name = "grid", cells = 2 }\n'
+        'descriptor = "hsv-histogram"\nencoding = { name = "quantile", share = 1 }\n'
+    )
+    image = Image.new("RGB", (384, 256), "red")
+    image.save("red.png")
+    image.paste("blue", (0, 0, 192, 128))
+    image.paste("lime", (192, 0, 384, 128))
+    image.save("three.png")
+    cirec("init", "--method", "mine.toml")
+    cirec("add", "three.png")
+    # Two colours fill a region of one image, and are missing from the other.
+    assert cirec.rows("search", "red.png")[0]["distance"] == pytest.approx(2 ** (1 / 3), abs=1e-4)

@@ -88,8 +88,7 @@ class Settings:
         for key, field in fields.items():
             if key not in table and field.default is MISSING and field.default_factory is MISSING:
                 raise MethodError(f"{where} needs the key {key!r}.")
-        hints = cls._hints()
-        values = {key: cls._field_value(key, table[key], hints[key], where) for key in table}
+        values = {key: cls._field_value(key, table[key], cls._hints()[key], where) for key in table}
         try:
             return cls(**values)
         except ValueError as error:

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
+from cirec_cli.plugin.contract import blaming
 from cirec_cli.plugin.kinds import Plugin
 
 _OWN_MODULES = "cirec_cli.", "cirec_plugins."
@@ -22,7 +23,9 @@ def versions_of(*plugins: Plugin) -> dict[str, str]:
     for plugin in plugins:
         versions[key := f"{plugin.kind} {plugin.name}"] = plugin.version
         if plugin.watch_source and not type(plugin).__module__.startswith(_OWN_MODULES):
-            versions[_CODE + key] = _source_hash(type(plugin))
+            modules = frozenset(base.__module__ for base in type(plugin).__mro__ if issubclass(base, Plugin))
+            with blaming(plugin):
+                versions[_CODE + key] = _source_hash(modules)
     return versions
 
 
@@ -41,9 +44,8 @@ def unrecorded_code(before: Mapping[str, str], now: Mapping[str, str]) -> str:
 
 
 @cache  # a process keeps running the code that it has loaded, whatever becomes of the files
-def _source_hash(plugin: type) -> str:
+def _source_hash(modules: frozenset[str]) -> str:
     """The same wherever the files lie, and whatever their line ends."""
-    modules = {base.__module__ for base in plugin.__mro__ if issubclass(base, Plugin)}
     files = {file for module in modules if not module.startswith(_OWN_MODULES) for file in _source_files(module)}
     digests = sorted(hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).digest() for file in files)
     return hashlib.sha256(b"".join(digests)).hexdigest()[:12]
