@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from helpers import descriptor_plugin, method_file
+from helpers import descriptor_plugin
 
 from cirec_cli import Index
 
@@ -30,7 +30,8 @@ def cirec_classifiers():
 
 def indexed(cirec, install, photos, source):
     install("custom", source)
-    cirec("init", "--method", method_file())
+    Path("mine.toml").write_text('[[channels]]\npartitioner = "grid"\ndescriptor = "custom"\nencoding = "raw"\n')
+    cirec("init", "--method", "mine.toml")
     cirec("add", photos)
 
 
