@@ -11,7 +11,8 @@ from timing_commands import everyday, real_index
 
 from cirec_cli import Index
 from cirec_cli.copies.candidates import candidates
-from cirec_cli.signatures.distances import Scanner, nearest
+from cirec_cli.plugin.distance import Scanner
+from cirec_cli.signatures.distances import distance_named, nearest
 
 
 def scan(count: int, db: Path) -> None:
@@ -23,7 +24,7 @@ def scan(count: int, db: Path) -> None:
         faiss.normalize_L2(units)
         flat = faiss.IndexFlatIP(units.shape[1])
         flat.add(units)
-        scanner, rows = Scanner("cosine", vectors), range(0, count, count // 50)
+        scanner, rows = Scanner(distance_named("cosine"), vectors), range(0, count, count // 50)
 
         def ours() -> list[np.ndarray]:
             return [nearest(scanner(vectors[row : row + 1])[0], 10, vectors) for row in rows]

@@ -128,5 +128,5 @@ def test_its_weights_are_part_of_its_identity_but_an_earlier_index_need_not_rebu
         assert index.info().methods[0].versions["network of dinov2"] == descriptor.weights_hash()
         with index._store.db.transaction():  # as release 1.0.0 wrote it
             index._store.db.run("UPDATE models SET versions = json_remove(versions, '$.network of dinov2')")
-        assert len(index.info().methods[0].versions) == 2
+        assert len(index.info().methods[0].versions) == 4
         assert index.search(data / "corel/350.jpg", method="deep")[0].label == "buses"

@@ -10,13 +10,15 @@ from PIL import Image
 
 from cirec_cli import Index
 from cirec_cli.plugin import Regions
+from cirec_cli.plugin.distance import Scanner
 from cirec_cli.search.ranking import Ranker
 from cirec_cli.signatures import encodings, method_files
-from cirec_cli.signatures.distances import Scanner, nearest
+from cirec_cli.signatures.distances import distance_named, nearest
 from cirec_cli.signatures.method import Projection
 from cirec_cli.signatures.projection import learn_projection
 from cirec_plugins import pooling
 from cirec_plugins.color_cells import ColorCells
+from cirec_plugins.encodings import correlogram
 from cirec_plugins.gradients import Gradients
 from cirec_plugins.grid import Grid
 from cirec_plugins.hsv_histogram import HsvHistogram
@@ -59,8 +61,8 @@ def test_pooled_histograms_are_each_cells_own(seed, side):
 def test_certain_soft_words_give_the_hard_correlogram(seed, cells):
     regions = Grid(cells=cells).partition(np.zeros((12, 12, 3), np.uint8))
     words = np.random.default_rng(seed).integers(4, size=len(regions))
-    hard = encodings.correlogram(words, regions, 4)
-    np.testing.assert_allclose(encodings.correlogram(np.eye(4)[words], regions, 4), hard)
+    hard = correlogram(words, regions, 4)
+    np.testing.assert_allclose(correlogram(np.eye(4)[words], regions, 4), hard)
     assert encodings.fold(hard).sum() == pytest.approx(1)
 
 
@@ -88,7 +90,7 @@ def test_nearest_is_a_sort_that_ignores_the_order_of_rows(seed, count, top):
 def test_int8_cosines_are_right_before_and_after_packing(seed, rows, length):
     gallery = np.random.default_rng(seed).integers(-127, 128, (rows, length), np.int8)
     units = gallery / np.maximum(np.linalg.norm(gallery, axis=1, keepdims=True), 1e-9)
-    scanner = Scanner("cosine", gallery)
+    scanner = Scanner(distance_named("cosine"), gallery)
     before, (*_, after) = scanner(gallery[:1]), [scanner(gallery[:1]) for _ in range(12)]
     np.testing.assert_array_equal(before, after)
     np.testing.assert_allclose(scanner(gallery), 1 - units @ units.T, atol=1e-5)

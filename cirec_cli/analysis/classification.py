@@ -21,6 +21,7 @@ from cirec_cli.plugin import contract
 from cirec_cli.plugin.kinds import Classifier
 from cirec_cli.plugin.regions import Array
 from cirec_cli.plugin.training_set import Training, is_exclusive
+from cirec_cli.plugin.versions import versions_of
 from cirec_cli.progress import log, task
 from cirec_cli.search.queries import recogniser
 from cirec_cli.search.snapshot import Snapshot
@@ -147,7 +148,8 @@ def _model(store: Store, snapshot: Snapshot, classifier: Classifier, training: T
     """The stored model if it was trained on exactly these signatures and labels, and otherwise a new one."""
     if not classifier.worth_storing:
         return contract.fit(classifier, training)
-    hasher = hashlib.sha256(json.dumps([classifier.table(), classifier.version, training.labels.shape]).encode())
+    identity = [classifier.table(), *versions_of(classifier).values(), training.labels.shape]
+    hasher = hashlib.sha256(json.dumps(identity).encode())
     for array in (training.signatures, training.labels):
         hasher.update(np.ascontiguousarray(array).data)
     models, key = store.models, hasher.hexdigest()

@@ -20,6 +20,7 @@ from cirec_cli.plugin import contract
 from cirec_cli.plugin.kinds import Classifier, Plugin
 from cirec_cli.plugin.regions import Array
 from cirec_cli.plugin.training_set import Training
+from cirec_cli.plugin.versions import versions_of
 from cirec_cli.progress import track
 from cirec_cli.signatures import method_files
 from cirec_cli.signatures.method import Method
@@ -77,7 +78,7 @@ class Lab:
         return list(found.values())
 
     def note(self, plugin: Plugin) -> None:
-        self.versions[f"{plugin.kind} {plugin.name}"] = plugin.version
+        self.versions |= versions_of(plugin)
 
     def paper_method(self, named: Named) -> str | None:
         """The installed method that this one is, under its own name and unchanged."""

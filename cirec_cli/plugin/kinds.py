@@ -25,6 +25,8 @@ class Plugin(Settings):
     kind: ClassVar[str]
     name: ClassVar[str]
     version: ClassVar[str]
+    watch_source: ClassVar[bool] = True
+    """False if `version` is kept up to date, so that an edit to the source need not count as a change."""
 
     def table(self) -> dict[str, Any]:
         return {"name": self.name, **super().table()}

@@ -29,7 +29,7 @@ def inspect(model: Model, image: Pixels) -> list[ChannelView]:
         model.method.channels, model.codebooks, seen, model.encode(seen), strict=True
     ):
         words = codebook.words(codebook.points(channel, each.vectors, each.heights())) if channel.words else None
-        names = channel.descriptor.name, channel.partitioner.name, channel.encoding
+        names = channel.descriptor.name, channel.partitioner.name, channel.encoding.name
         values = unfold(values, channel.words) if channel.folded else values
         views.append(ChannelView(*names, channel.words, each.image, each.regions.boxes, words, values))
     return views

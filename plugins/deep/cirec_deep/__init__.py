@@ -24,6 +24,7 @@ class Dinov2(Descriptor):
 
     name = "dinov2"
     version = "1"
+    watch_source = False
 
     model: str = _MODEL
     size: Annotated[int, Range(28, 1036)] = 224
