@@ -6,13 +6,14 @@ best rows are ever compared, so the cost does not grow with the gallery.
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from cirec_cli.images.sketch import KEY_BYTES, KEY_REACH, resemble
 from cirec_cli.iterables import batched
 from cirec_cli.plugin.regions import Array
-from cirec_cli.signatures.distances import nearest
+from cirec_cli.signatures.distances import by_content, in_order, nearest
 from cirec_cli.vectors import unit
 
 Sketches = Callable[[list[int]], Sequence[bytes]]
@@ -21,6 +22,25 @@ Sketches = Callable[[list[int]], Sequence[bytes]]
 _TIED = 1e-6  # equal signatures are equally far from a query only to rounding
 _RESAVED = 0.35  # the cosine distance that saving again or resizing may move a signature by
 _PAGE = 500
+
+
+class Census:
+    """What every ranking of a whole gallery needs, and no query changes. It is worked out when first asked for."""
+
+    def __init__(self, gallery: Array) -> None:
+        self._gallery = gallery
+
+    @cached_property
+    def order(self) -> Array:
+        """All rows, as they follow one another when equally far."""
+        return by_content(self._gallery, np.arange(len(self._gallery)))
+
+    @cached_property
+    def repeated(self) -> Array:
+        """Those of them whose signature another row has too."""
+        hashes = [hash(self._gallery[row].tobytes()) for row in self.order]
+        _, back, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+        return np.asarray(self.order[counts[back] > 1])
 
 
 class Contents:
@@ -57,6 +77,14 @@ class Contents:
             if len(left) > count or len(rows) < width:
                 return left[:count]
             width = 2 * width if 2 * len(left) < width else width + count // 10 + 1
+
+    def all(self, scores: Array, census: Census) -> Array:
+        """As `best`, for every content, and without looking for more re-saves."""
+        scores[self._hidden] = np.inf
+        repeated = in_order(scores, census.repeated)
+        self._group_equals(repeated, scores[repeated])
+        scores[self._hidden] = np.inf
+        return in_order(scores, census.order)
 
     def _group_equals(self, rows: Array, scores: Array) -> None:
         (ties,) = np.nonzero(np.diff(scores) < _TIED)

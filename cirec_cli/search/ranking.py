@@ -1,6 +1,7 @@
 """Putting a gallery in order for one query. Searches and experiments both rank here."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from cirec_cli.plugin.distance import Scanner
 from cirec_cli.plugin.regions import Array
 from cirec_cli.search import whitening
-from cirec_cli.search.contents import Contents, Sketches
+from cirec_cli.search.contents import Census, Contents, Sketches
 from cirec_cli.search.diffusion import diffusion_distances
 from cirec_cli.search.geometry import Directions, Points
 from cirec_cli.signatures.distances import distance_named, nearest
@@ -44,6 +45,10 @@ class Ranker:
         self._distance, self._rerank = distance_named(method.distance), method.rerank
         self._gallery, self._sketches = gallery, sketches
         self._scanner = Scanner(self._distance, gallery)
+
+    @cached_property
+    def _census(self) -> Census:
+        return Census(self._gallery)
 
     def choose(self, variants: Iterable[Array], without: Sequence[int] | Array = ()) -> int:
         """Which of these signatures to search by: the first, unless another fits the gallery much better.
@@ -93,7 +98,9 @@ class Ranker:
             apart = rows[count:].min(axis=0)
             scores += _UNWANTED_WEIGHT * (apart.max() - apart)
         order = contents.best(scores, _HEAD)[:top]
-        if top > _HEAD:
+        if top >= len(scores) > _HEAD:
+            order = contents.all(scores, self._census)
+        elif top > _HEAD:
             order = contents.best(scores, top, resaves=False)
         return Ranking(order, np.where(scores[order] < _ROUNDING, 0, scores[order]), contents.copies)
 
