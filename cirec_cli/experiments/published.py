@@ -148,7 +148,7 @@ ROBUSTNESS_2010 = _table(
 
 
 class Protocol(NamedTuple):
-    """What the papers' tables differ in. `swept` is the key that a sweep varies."""
+    """What the papers' tables differ in. `swept` is the name of a sweep."""
 
     include_query: bool = False
     folds: int | None = None
@@ -181,8 +181,8 @@ def value(data: str | None, method: str | None, protocol: Protocol, row: Measure
             return CONFUSION_2010[number, guess]
         case None, "count", "knn", 0 if (method, row.k) == ("cirec-2007", 7):
             return CONFUSION_2007[number, guess]
-        case "cells", "precision", _, _ if protocol.include_query:
+        case "grid", "precision", _, _ if protocol.include_query:
             return GRID_PRECISION_2007.get((row.setting, row.top))
-        case "cells", "accuracy", "knn", 0:
+        case "grid", "accuracy", "knn", 0:
             return GRID_KNN_2007.get((row.setting, row.k))
     return None
