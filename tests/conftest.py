@@ -20,7 +20,7 @@ os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "8")  # spinning idle threads w
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 hypothesis.settings.load_profile("quick")
 
-SLOW_FIXTURES = {"data", "cluster", "browse", "models"}
+SLOW_FIXTURES = {"data", "cluster", "browse", "models", "typeset"}
 """A test that uses one of these, even through another fixture, is marked `slow`."""
 
 

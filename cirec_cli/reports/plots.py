@@ -3,15 +3,15 @@
 import io
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 from matplotlib.patches import Rectangle
 
 from cirec_cli.errors import CirecError
@@ -24,9 +24,32 @@ from cirec_cli.threads import ignoring_warnings, shared
 
 Drawing = tuple[str, str]
 """A data URI and its description."""
-Curves = Mapping[str, tuple[Sequence[Any], Sequence[float]]]
 _STYLE: Any = {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
+_STYLE |= {"pdf.fonttype": 42, "svg.hashsalt": "cirec"}  # publishers refuse Type 3 fonts; a rerun gives the same bytes
+_UNDATED: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _MOST_IN_A_LEGEND = 20
+_PANELS_ACROSS = 2
+
+
+class Series(NamedTuple):
+    """Values over numbers or names. Each of `errors` that is not None becomes an error bar."""
+
+    places: Sequence[Any]
+    values: Sequence[float]
+    errors: Sequence[float | None] = ()
+
+    def error_bars(self) -> list[float] | None:
+        given = any(error is not None for error in self.errors)
+        return [math.nan if error is None else error for error in self.errors] if given else None
+
+
+class Chart(NamedTuple):
+    """A picture that is yet to be drawn, alone or as a panel. Its size is in inches."""
+
+    title: str
+    width: float
+    height: float
+    draw: Callable[[FigureBase], None]
 
 
 @contextmanager
@@ -36,43 +59,74 @@ def _figure(width: float, height: float) -> Iterator[Figure]:
         yield Figure((width, height), layout="constrained")
 
 
-def _embedded(figure: Figure) -> str:
+def embedded(chart: Chart) -> Drawing:
     saved = io.BytesIO()
-    figure.savefig(saved, format="svg", metadata={"Date": None, "Creator": None})
-    return data_uri("svg+xml", saved.getvalue())
+    with _figure(chart.width, chart.height) as figure:
+        chart.draw(figure)
+        figure.savefig(saved, format="svg", metadata={"Date": None, "Creator": None})
+    return data_uri("svg+xml", saved.getvalue()), chart.title
+
+
+def kind_of(path: str | os.PathLike[str]) -> str:
+    """The format that the name asks for. Call before any long work whose plot goes here."""
+    kind = os.path.splitext(path)[1].lower().lstrip(".")
+    if kind not in _UNDATED:
+        raise CirecError(f"Cannot plot to {os.fspath(path)}. The name must end in .png, .svg or .pdf.")
+    return kind
+
+
+def write(charts: Sequence[Chart], path: str | os.PathLike[str]) -> None:
+    """One figure, with a panel for each chart."""
+    across, down = min(len(charts), _PANELS_ACROSS), math.ceil(len(charts) / _PANELS_ACROSS)
+    width, height = max(chart.width for chart in charts), max(chart.height for chart in charts)
+    with _figure(across * width, down * height) as figure:
+        for chart, panel in zip(charts, figure.subfigures(down, across, squeeze=False).flat, strict=False):
+            chart.draw(panel)
+        _save(figure, path, dpi=200)
+
+
+def _save(figure: Figure, path: str | os.PathLike[str], dpi: int) -> None:
+    kind = kind_of(path)
+    with files.writing(path) as file:
+        figure.savefig(file, format=kind, dpi=dpi, metadata={"Title": files.MAKER, **_UNDATED[kind]})
 
 
 def _name(text: str) -> str:
-    return printable(text if len(text) <= 32 else text[:31] + "…")
+    return printable(text if len(text) <= 40 else text[:39] + "…")
 
 
-def lines(title: str, across: str, up: str, curves: Curves, markers: bool = True) -> Drawing:
-    with _figure(5.8, 3.8) as figure:
-        axes = figure.subplots()
-        drawn = [
-            axes.plot(*points, marker="o" if markers else "", markersize=3, linestyle="-" if n < 10 else "--")[0]
-            for n, points in enumerate(curves.values())
-        ]
-        axes.set(title=printable(title), xlabel=across, ylabel=up)
+def lines(title: str, across: str, up: str, curves: Mapping[str, Series], markers: bool = True) -> Chart:
+    def draw(figure: FigureBase) -> None:
+        axes, drawn = figure.subplots(), []
+        for number, curve in enumerate(curves.values()):
+            style = ("o" if markers else "") + ("-" if number < 10 else "--")
+            drawn.append(axes.errorbar(*curve[:2], curve.error_bars(), fmt=style, markersize=3, capsize=2)[0])
+        axes.set(title=printable(title), xlabel=printable(across), ylabel=up)
         axes.grid(alpha=0.25)
         if len(curves) <= _MOST_IN_A_LEGEND:
-            figure.legend(drawn, list(map(_name, curves)), loc="outside right upper", frameon=False, fontsize=8)
-        return _embedded(figure), title
+            axes.legend(drawn, list(map(_name, curves)), loc=(1.02, 0), frameon=False, fontsize=8)
+
+    return Chart(title, 5.8, 3.8, draw)
 
 
-def bars(title: str, groups: Sequence[str], series: Mapping[str, Sequence[float]]) -> Drawing:
-    with _figure(max(4.5, 2 + 0.4 * len(groups)), 3.8) as figure:
-        axes, width = figure.subplots(), 0.8 / len(series)
-        drawn = [axes.bar(np.arange(len(groups)) + n * width, each, width)[0] for n, each in enumerate(series.values())]
+def bars(title: str, up: str, series: Mapping[str, Series]) -> Chart:
+    """A group of bars for each place, in the order in which the series name them."""
+    groups = list(dict.fromkeys(place for each in series.values() for place in each.places))
+
+    def draw(figure: FigureBase) -> None:
+        axes, width, drawn = figure.subplots(), 0.8 / len(series), []
+        for number, each in enumerate(series.values()):
+            lefts = [groups.index(place) + number * width for place in each.places]
+            drawn.append(axes.bar(lefts, each.values, width, yerr=each.error_bars(), error_kw={"linewidth": 0.8})[0])
         axes.set_xticks(np.arange(len(groups)) + 0.4 - width / 2, list(map(_name, groups)), rotation=45, ha="right")
-        axes.set(title=printable(title), ylabel="accuracy", ylim=(0, 1))
-        figure.legend(drawn, list(map(_name, series)), loc="outside lower center", ncols=3, frameon=False)
-        return _embedded(figure), title
+        axes.set(title=printable(title), ylabel=up, ylim=(0, max(1, axes.dataLim.y1)))
+        axes.legend(drawn, list(map(_name, series)), loc=(1.02, 0), frameon=False, fontsize=8)
+
+    return Chart(title, max(5.8, 3 + 0.3 * len(groups)), 3.8, draw)
 
 
-def heat_map(title: str, labels: Sequence[str], counts: Array) -> Drawing:
-    side = min(9, 3 + 0.25 * len(labels))
-    with _figure(side, side) as figure:
+def heat_map(title: str, labels: Sequence[str], counts: Array) -> Chart:
+    def draw(figure: FigureBase) -> None:
         axes = figure.subplots()
         shares = np.sqrt(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))  # so that a few mistakes show
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
@@ -83,20 +137,18 @@ def heat_map(title: str, labels: Sequence[str], counts: Array) -> Drawing:
                 colour = "white" if shares[row, column] > 0.6 else "black"
                 axes.text(column, row, f"{counts[row, column]:.0f}", ha="center", va="center", color=colour, size=8)
         axes.set(title=printable(title), xlabel="predicted", ylabel="true")
-        return _embedded(figure), title
+
+    side = min(9, 3 + 0.25 * len(labels))
+    return Chart(title, side, side, draw)
 
 
 def write_channels(channels: Sequence[ChannelView], path: str | os.PathLike[str]) -> None:
     """For each channel: its regions, their words, and its part of the signature (2010 paper, Figs. 1 and 3)."""
-    kind = os.path.splitext(path)[1].lower().lstrip(".")
-    if kind not in ("png", "svg", "pdf"):
-        raise CirecError(f"Cannot plot to {os.fspath(path)}. The name must end in .png, .svg or .pdf.")
     with _figure(11, 2.7 * len(channels)) as figure:
         for channel, panels in zip(channels, figure.subplots(len(channels), 3, squeeze=False), strict=True):
             _draw_regions(channel, panels[0], panels[1])
             _draw_values(channel, panels[2])
-        with files.writing(path) as file:
-            figure.savefig(file, format=kind, dpi=110, metadata={"Title": files.MAKER})
+        _save(figure, path, dpi=110)
 
 
 def _draw_regions(channel: ChannelView, outlines: Axes, words: Axes) -> None:
