@@ -31,6 +31,7 @@ def accuracies(std):
     return Result("classify", "Accuracy", [Measure("mine", "accuracy", 0.5, std, classifier="svm")])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("experiment", EXPERIMENTS)
 def test_every_experiment_has_a_figure(index, experiment):
     run, expected = EXPERIMENTS[experiment]

@@ -66,6 +66,7 @@ def test_any_key_gives_what_a_method_file_with_each_value_gives(cirec, alike, ke
     assert all(f"\n| {word} |" in table for word in typed.split(","))
 
 
+@pytest.mark.slow
 def test_the_papers_numbers_of_colours(alike):
     rows = alike.experiments().sweep("colours", classifiers="knn:k=1").where(metric="map")
     assert [row.setting for row in rows] == [8, 16, 24, 32, 64, 128]
