@@ -380,6 +380,12 @@ class Index:
 
             experiment_page.write(result, path, roots)
 
+    def write_plot(self, result: "Result", path: PathLike) -> None:
+        """Draw an experiment's main figure, as a .pdf, .svg or .png file."""
+        from cirec_cli.reports.experiment_plots import write_plot
+
+        write_plot(result, path)
+
     def export(self, path: PathLike, *, method: MethodLike | None = None) -> int:
         """Write the signatures with their paths and labels, as .npz or .csv. Returns how many."""
         from cirec_cli.reports import export

@@ -56,7 +56,7 @@ def drawing(meanwhile):
             meanwhile()
             return super().values()
 
-    plots.lines("写真", "x", "y", Curves(a=([0, 1], [0, 1])))
+    plots.embedded(plots.lines("写真", "x", "y", Curves(a=plots.Series([0, 1], [0, 1]))))
 
 
 def blas_threads():

@@ -14,6 +14,8 @@ from cirec_cli.experiments.lab import Lab
 from cirec_cli.experiments.roc import _measure
 from cirec_cli.experiments.vectors import Vectors
 from cirec_cli.images.loader import load
+from cirec_cli.search.ranking import Ranker
+from cirec_cli.signatures import method_files
 from cirec_cli.signatures.method_files import Named
 from cirec_cli.workers.pool import Workers
 
@@ -226,3 +228,22 @@ def test_the_paired_test_keeps_its_level_and_finds_a_real_difference():
 
     assert (np.less([p_values((1, 1)) for _ in range(400)], 0.05).mean(axis=0) <= 0.08).all()
     assert np.less([p_values((0.5, 1.5)) for _ in range(20)], 0.05).mean() > 0.9
+
+
+def test_a_plot_is_written_in_the_format_of_its_name(cirec, index):
+    cirec("experiment", "precision", "--top", "2,3", "--plot", "figure.pdf")
+    cirec("runs", "show", "1", "--plot", "figure.svg")
+    assert Path("figure.pdf").read_bytes().startswith(b"%PDF")
+    assert "<svg" in Path("figure.svg").read_text()
+    assert ".pdf" in cirec.error("experiment", "precision", "--plot", "figure.doc")
+    assert len(index.runs()) == 1
+
+
+def test_a_whole_ranking_is_the_one_that_a_search_begins():
+    random = np.random.default_rng(0)
+    gallery = random.integers(-2, 3, (700, 6)).astype(np.int8)  # full of ties and of equal signatures
+    ranker = Ranker(method_files.find("fusion").method, gallery)
+    for query in range(0, 700, 100):
+        whole, begun = (ranker.rank(gallery[query : query + 1], top, [query]).positions for top in (700, 600))
+        assert 600 < len(whole) < 699
+        assert whole[:600].tolist() == begun.tolist()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -166,18 +166,31 @@ def robustness(
 
 def sweep(
     parameter: Annotated[
-        Literal["grid", "clusters", "neighbours", "distance", "doubling"],
-        typer.Argument(case_sensitive=False, help="What to vary; doubling is the 2007 rule for a codebook's size."),
+        str,
+        typer.Argument(
+            metavar="KEY",
+            help="A key of the method, or one of the papers' sweeps: grid, clusters, neighbours, distance, colours, "
+            "or doubling (the 2007 rule for a codebook's size).",
+        ),
     ] = "grid",
     values: Annotated[
-        list[str] | None, typer.Option(metavar="N,...", help="Default: those that the papers tried.")
+        list[str] | None,
+        typer.Option(metavar="VALUE,...", help="Numbers, words, true or false. Default: those that the papers tried."),
     ] = None,
     methods: Methods = None,
     classifiers: Classifiers = None,
 ) -> Experiment:
-    """Vary one setting, by default of the method on which the papers varied it."""
-    numbers = _whole(values, "--values")
-    return lambda run: run.sweep(parameter, methods or (), classifiers or (), values=numbers)
+    """Vary one setting: in the papers' sweeps by default of their method, and otherwise of the index's."""
+    key, tried = parameter.lower(), [_value(word.strip()) for text in values or [] for word in text.split(",")]
+    return lambda run: run.sweep(key, methods or (), classifiers or (), values=tried)
+
+
+def _value(word: str) -> int | float | bool | str:
+    try:
+        number = float(word)
+    except ValueError:
+        return {"true": True, "false": False}.get(word.lower(), word)
+    return int(number) if number.is_integer() else number
 
 
 def papers(

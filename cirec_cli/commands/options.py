@@ -72,8 +72,10 @@ def check_output(file: Path | None) -> None:
 
 
 def check_plot(file: Path | None) -> None:
-    if file and file.suffix.lower() not in (".pdf", ".svg", ".png"):
-        raise CirecError(f"Cannot draw to {file}. The name must end in .pdf, .svg or .png.")
+    if file:
+        from cirec_cli.reports.plots import kind_of
+
+        kind_of(file)
     check_output(file)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import cirec_cli
 from cirec_cli.commands import console
 from cirec_cli.reports import formats, listings
 from cirec_cli.reports.report import Report
@@ -40,7 +39,7 @@ def show_result(index: "Index", result: "Result", form: str, html: Path | None, 
     if html:
         index.write_page(result, html)
     if plot:
-        cirec_cli.plot(result, plot)
+        index.write_plot(result, plot)
     formats.show(experiment_tables.report(result), form)
 
 

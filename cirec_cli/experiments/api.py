@@ -142,22 +142,16 @@ class Experiments:
         methods: Methods = (),
         classifiers: Classifiers = "knn",
         *,
-        values: Sequence[int] = (),
+        values: Sequence[int | float | bool | str] = (),
     ) -> Result:
-        """Vary "grid", "clusters", "neighbours" or "distance", or apply the 2007 "doubling" rule.
+        """Vary any key of a method, such as "power", "rerank.alpha" or "channels.2.words", over `values`.
 
-        The default method and values are those that the papers tried.
+        "grid", "clusters", "neighbours", "distance", "colours" and the 2007 "doubling" rule are the papers' sweeps.
+        Their default method and values are those that the papers tried.
         """
-        if parameter not in sweep.PARAMETERS:
-            raise CirecError(f"Cannot sweep {parameter!r}. Valid choices: {', '.join(sweep.PARAMETERS)}.")
-        usual = sweep.PARAMETERS[parameter]
         chosen = classification.classifiers(listed(classifiers) or ["knn"], published.KS)
-        specs = listed(methods) or [usual.method]
-        return self._run(
-            lambda lab: sweep.sweep(
-                lab, lab.methods(specs, needs_pixels=True), parameter, values or usual.values, chosen
-            )
-        )
+        specs: Sequence[MethodLike | None] = listed(methods) or [sweep.meaning(parameter, values).method]
+        return self._run(lambda lab: sweep.sweep(lab, lab.methods(specs, needs_pixels=True), parameter, values, chosen))
 
     def papers(self, methods: Methods = ()) -> Result:
         """Every table of both papers that the data allows, and their claims. `methods` join the papers' own."""

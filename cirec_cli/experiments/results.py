@@ -29,7 +29,7 @@ class Measure:
     level: float | None = None
     predicted: str | None = None
     descriptor: str | None = None
-    setting: int | None = None
+    setting: int | float | bool | str | None = None
     reranked: bool = False
     low: float | None = None
     high: float | None = None

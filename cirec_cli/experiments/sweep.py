@@ -61,12 +61,13 @@ def sweep(
     if parameter == "doubling":
         return doubling(lab, methods, sorted(map(int, values)))
     as_2007 = parameter == "grid" and [lab.paper_method(named) for named in methods] == ["cirec-2007"]
+    as_2007 = as_2007 and not (lab.data.official or lab.data.benchmark)
     chosen = chosen if lab.data.is_exclusive else []
     folds = LEAVE_ONE_OUT if as_2007 and all(classifier.name == "knn" for classifier in chosen) else 5
     result = classification.protocol(lab, "sweep", f"Sweep of {parameter}", chosen, folds)
     tops = precision.usable_tops(lab, published.TOPS, as_2007, result.notes)
     result.settings |= {"parameter": parameter, "values": list(values), "include_query": as_2007}
-    result.notes.append(precision.query_note(as_2007))
+    result.notes.append(precision.query_note(lab, as_2007))
     if swept.keeps_codebooks:
         result.notes.append("Every setting reuses the codebooks of the unchanged method.")
 

@@ -15,6 +15,7 @@ from cirec_cli.errors import CirecError, summary
 from cirec_cli.files import open_regular
 from cirec_cli.plugin.regions import Array
 from cirec_cli.progress import counted
+from cirec_cli.signatures.distances import distance_named
 from cirec_cli.signatures.method import Channel, Method
 from cirec_cli.signatures.method_files import MethodLike, Named
 
@@ -63,7 +64,7 @@ def read(spec: MethodLike, wanted: Sequence[str]) -> Named:
             f"{file} has no signature for {counted(len(missing), 'image')}, such as {missing[0]}. "
             "Relative paths start from the file's folder."
         )
-    is_quantised = signatures.dtype == np.int8 and distance == "cosine"
+    is_quantised = distance_named(distance).angular and signatures.dtype == np.int8
     with np.errstate(over="ignore"):
         rows = signatures[np.array(found)].astype(np.int8 if is_quantised else np.float32)
     if len(bad := np.flatnonzero(~np.isfinite(rows).all(axis=1))):
@@ -72,7 +73,7 @@ def read(spec: MethodLike, wanted: Sequence[str]) -> Named:
     return Named(file.stem, Vectors(distance=distance, digest=digest, rows=rows), os.fspath(spec))
 
 
-def _arrays(file: Path) -> tuple[Array, Array, Any]:
+def _arrays(file: Path) -> tuple[Array, Array, str]:
     try:
         with open_regular(file) as opened, np.lib.npyio.NpzFile(opened) as arrays:
             if not {"paths", "signatures"} <= set(arrays):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import TypeVar
 
+from cirec_cli.experiments.method_keys import spelled
 from cirec_cli.experiments.published import LEAVE_ONE_OUT
 from cirec_cli.experiments.results import FIELDS, Measure, Result
 from cirec_cli.experiments.statistics import Difference, between_methods
@@ -133,7 +134,7 @@ def _method(row: Measure) -> str:
 
 
 def _setting(row: Measure) -> str:
-    return str(row.setting or "chosen")
+    return "chosen" if row.setting is None else spelled(row.setting)
 
 
 def _has_many_classes(result: Result) -> bool:

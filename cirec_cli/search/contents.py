@@ -104,11 +104,17 @@ class Contents:
         """Each new row may join the group of the nearest row before it."""
         known, rows = len(self._distinct), [*self._distinct.tolist(), *new]
         vectors = unit(self._gallery[rows])
-        cosines = np.tril(vectors[known:] @ vectors.T, known - 1)
-        (close,) = np.nonzero(cosines.max(axis=1) > 1 - _RESAVED)
-        pairs = [(new[number], rows[cosines[number].argmax()]) for number in close]
-        involved = sorted({row for pair in pairs for row in pair})
-        sketch, joined = dict(zip(involved, sketches(involved) if pairs else (), strict=True)), dict[int, int]()
+        cosines = vectors[known:] @ vectors.T
+        cosines *= np.tri(*cosines.shape, known - 1, dtype=bool)
+        nearest_before = cosines.argmax(axis=1)
+        (close,) = np.nonzero(cosines[np.arange(len(new)), nearest_before] > 1 - _RESAVED)
+        involved, ends = np.unique(np.array(rows)[[known + close, nearest_before[close]]], return_inverse=True)
+        found = sketches(involved.tolist()) if len(close) else []
+        # Two re-saves of one picture are within this reach of each other, which rules out most pairs at once.
+        keys = np.frombuffer(b"".join(each[:KEY_BYTES] or bytes(KEY_BYTES) for each in found), np.uint8)
+        ends, keys = ends.reshape(2, -1), keys.reshape(-1, KEY_BYTES).astype(np.float32)
+        pairs = involved[ends.T[np.linalg.norm(keys[ends[0]] - keys[ends[1]], axis=1) < KEY_REACH]].tolist()
+        sketch, joined = dict(zip(involved.tolist(), found, strict=True)), dict[int, int]()
         for row, neighbour in pairs:
             # It must resemble the group's first row, or the frames of a slow pan would all chain into one group.
             first = joined.get(neighbour, neighbour)

@@ -25,10 +25,23 @@ def diffusion_distances(similarities: Array, neighbours: int, alpha: float) -> A
     closest = closest[rows, np.argsort(-similarities[rows, closest], axis=1)]
     links = np.zeros((count, count), np.float32)
     strengths = np.maximum(similarities[rows, closest], 0.01) ** _SHARPNESS
-    links[rows, closest] = strengths / np.sqrt(np.arange(1, neighbours + 1))
+    links[rows, closest] = strengths / np.sqrt(np.arange(1, neighbours + 1, dtype=np.float32))
     links = _MUTUAL_SHARE * np.sqrt(links * links.T) + (1 - _MUTUAL_SHARE) / 2 * (links + links.T)
     scale = links.sum(axis=1) ** -0.5
-    diffused = np.linalg.inv(np.eye(count) - alpha * scale[:, None] * links * scale)
+    diffused = _inverse(np.eye(count, dtype=np.float32) - alpha * scale[:, None] * links * scale)
     norms = np.sqrt(np.einsum("ij,ij->i", diffused, diffused))
     apart: Array = 1 - diffused[1:] @ diffused[0] / (norms[1:] * norms[0])
     return apart.clip(0, 1)
+
+
+def _inverse(matrix: Array) -> Array:
+    """Of a positive definite matrix, block by block. Its products in float32 are several times quicker than `inv`."""
+    if (half := len(matrix) // 2) < 16:
+        return np.linalg.inv(matrix)
+    upper = _inverse(matrix[:half, :half])
+    solved = upper @ matrix[:half, half:]
+    lower = _inverse(matrix[half:, half:] - matrix[half:, :half] @ solved)
+    corner, inverse = -solved @ lower, np.empty_like(matrix)
+    inverse[:half, :half], inverse[half:, half:] = upper - corner @ solved.T, lower
+    inverse[:half, half:], inverse[half:, :half] = corner, corner.T
+    return inverse
