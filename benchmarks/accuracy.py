@@ -32,6 +32,14 @@ def retrieval(index: Index, folder: Path, method: str | Path, seed: int = 0) -> 
     return {"Corel precision at 10": at_10.value, "Corel mAP": mean.value, "Holidays mAP": scenes.value}
 
 
+def plainer_retrieval(index: Index, folder: Path, method: str, seed: int) -> dict[str, float]:
+    """Without the two things that flatter a method: re-ranking, and learning from the test images."""
+    (plain,) = index.experiments(seed=seed, rerank=False).precision().where(label=None, metric="map")
+    with _indexed(folder, HOLIDAYS, method) as holidays:
+        (scenes,) = holidays.experiments(seed=seed, learn_from=COREL).precision().where(label=None, metric="map")
+    return {"Corel mAP, not re-ranked": plain.value, "Holidays mAP, learned on Corel": scenes.value}
+
+
 def _indexed(folder: Path, images: Path, method: str | Path) -> Index:
     path = folder / f"{images.name}.sqlite"
     index = Index.open(path) if path.exists() else Index.create(path, method)
@@ -47,6 +55,7 @@ def figures(folder: Path, method: str, seed: int, full: bool) -> Iterator[tuple[
             yield "VOC mAP by class names", protocols.by_class_names(index, method)
     with _indexed(folder, COREL, method) as index:
         yield from retrieval(index, folder, method, seed).items()
+        yield from plainer_retrieval(index, folder, method, seed).items()
         experiments = index.experiments(seed=seed)
         yield "Corel SVM", experiments.classify(classifiers="svm").rows[0].value
         for row in experiments.robustness(method, distortions=None if full else {"noise": [25]}).rows:

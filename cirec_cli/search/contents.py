@@ -105,7 +105,7 @@ class Contents:
         known, rows = len(self._distinct), [*self._distinct.tolist(), *new]
         vectors = unit(self._gallery[rows])
         cosines = vectors[known:] @ vectors.T
-        cosines *= np.tri(*cosines.shape, known - 1, dtype=bool)
+        cosines *= np.tri(len(new), len(rows), known - 1, dtype=bool)
         nearest_before = cosines.argmax(axis=1)
         (close,) = np.nonzero(cosines[np.arange(len(new)), nearest_before] > 1 - _RESAVED)
         involved, ends = np.unique(np.array(rows)[[known + close, nearest_before[close]]], return_inverse=True)
