@@ -67,6 +67,7 @@ def manual_of(words):
     elif name == "experiment":
         assert row_for(words[1], experiments[""]), f"experiments.md has no row for {words[1]}"
         prose = re.sub(r"```.*?```", "", without_tables(experiments[""]), flags=re.DOTALL)
+        prose += "".join(row for first, row in table_rows(experiments[""]) if "`--" in first)
         parts += [row_for(words[1], experiments[""]), prose, experiments["Protocols"]]
         if words[1] == "robustness":  # each distortion has a flag of its name
             distortions = " ".join(first for first, _ in table_rows(experiments["Distortions"]))
