@@ -31,10 +31,11 @@ def benchmark(paths: Sequence[str]) -> tuple[Benchmark, list[str]] | None:
         return None
     if all(map(_UKBENCH.fullmatch, names)):
         objects = [f"{int(name[7:12]) // UKBENCH_VIEWS:04}" for name in names]
-        return ("ukbench", objects) if set(Counter(objects).values()) == {UKBENCH_VIEWS} else None
+        return "ukbench", objects
     if all(map(_HOLIDAYS.fullmatch, names)):
         scenes = Counter(name[:4] for name in names)
-        if sum(map(is_holidays_query, names)) == len(scenes) and max(scenes.values()) <= _LARGEST_HOLIDAYS_SCENE:
+        has_queries = sum(map(is_holidays_query, names)) >= 0.9 * len(scenes)  # a few files may be missing
+        if has_queries and max(scenes.values()) <= _LARGEST_HOLIDAYS_SCENE:
             return "holidays", [name[:4] for name in names]
     return None
 
