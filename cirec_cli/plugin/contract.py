@@ -31,7 +31,8 @@ class blaming:
 
 def partition(partitioner: Partitioner, image: Pixels) -> Regions:
     with blaming(partitioner):
-        regions = partitioner.partition(image)
+        found = partitioner.partition(image)
+        regions = Regions.from_labels(found) if isinstance(found, np.ndarray) else found
         problem = _problem(regions, image.shape[1], image.shape[0])
     if problem:
         raise fault(partitioner, f"returned {problem}")
@@ -41,6 +42,8 @@ def partition(partitioner: Partitioner, image: Pixels) -> Regions:
 @lru_cache(maxsize=16)  # a grid is the same object for every image of one size
 def _problem(regions: Regions, width: int, height: int) -> str | None:
     boxes, pairs = regions.boxes, regions.neighbours
+    if regions.labels is not None and regions.labels.shape != (height, width):
+        return f"a label map of shape {regions.labels.shape}, where {(height, width)} was due"
     if boxes.ndim != 2 or boxes.shape[1] != 4 or not len(boxes) or boxes.dtype.kind not in "iu":
         return f"boxes of shape {boxes.shape} and type {boxes.dtype}, not one or more rows of 4 whole numbers"
     corners, sizes = boxes[:, :2], boxes[:, 2:]
@@ -53,6 +56,8 @@ def _problem(regions: Regions, width: int, height: int) -> str | None:
 
 def describe(descriptor: Descriptor, images: Sequence[Pixels], regions: Sequence[Regions]) -> list[Array]:
     """The vectors of each image, as float32."""
+    if not descriptor.handles_masks and any(each.labels is not None for each in regions):
+        raise fault(descriptor, "handles only boxes, and the partitioner returned a label map")
     with blaming(descriptor):
         results = [np.asarray(vectors, np.float32) for vectors in descriptor.describe_many(images, regions)]
     if len(results) != len(images):

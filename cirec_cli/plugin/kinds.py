@@ -34,9 +34,11 @@ class Partitioner(Plugin):
     """Divides an image into regions."""
 
     kind = "partitioner"
+    makes_masks: ClassVar[bool] = False
+    """True if its regions are not boxes, so that a descriptor of boxes is refused as soon as a method is read."""
 
-    def partition(self, image: Pixels) -> Regions:
-        """At least one region, all inside the image."""
+    def partition(self, image: Pixels) -> Regions | Array:
+        """At least one region, all inside the image; or a label map, as `Regions.from_labels` takes it."""
         raise NotImplementedError("it has no method partition")
 
 
@@ -44,6 +46,8 @@ class Descriptor(Plugin):
     """Turns each region of an image into a vector. The same input must always give the same output."""
 
     kind = "descriptor"
+    handles_masks: ClassVar[bool] = False
+    """True if it describes a region of any shape by that region's own pixels. Otherwise it is given only boxes."""
 
     def describe(self, image: Pixels, regions: Regions) -> Array:
         """Finite numbers of shape (len(regions), length). The length depends on the parameters alone."""

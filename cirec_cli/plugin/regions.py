@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from cirec_cli.plugin import label_maps
 from cirec_cli.vectors import Array as Array
 
 T = TypeVar("T")
@@ -26,14 +27,16 @@ def frozen(pixels: Array) -> Pixels:
 
 @dataclass(frozen=True, eq=False)
 class Regions:
-    """Upright rectangles inside one image, and which of them are neighbours.
+    """Parts of one image, and which of them are neighbours.
 
     `boxes` has a row of whole numbers (x, y, width, height) for each region. `neighbours` has a row (i, j) for each
-    region i and each of its neighbours j; a mutual pair appears both ways round.
+    region i and each of its neighbours j; a mutual pair appears both ways round. With `labels`, which only
+    `from_labels` should set, region i is the pixels that have the label i, and its box merely bounds them.
     """
 
     boxes: Array
     neighbours: Array = field(default_factory=lambda: np.empty(0))
+    labels: Array | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         """Lists will do."""
@@ -45,23 +48,37 @@ class Regions:
         """The image as its own single region."""
         return cls(np.array([[0, 0, image.shape[1], image.shape[0]]]))
 
+    @classmethod
+    def from_labels(cls, labels: Array) -> Self:
+        """Regions of any shape, from a whole number for each pixel. Pixels with a negative one are in no region.
+
+        Regions are numbered in the order of their labels, and those that touch are neighbours.
+        """
+        labels = np.asarray(labels)
+        if labels.ndim != 2 or labels.dtype.kind not in "iu" or not (labels >= 0).any():
+            raise ValueError("a label map needs whole numbers of shape (height, width), not all of them negative")
+        labels = frozen(label_maps.renumbered(labels))
+        return cls(label_maps.bounding_boxes(labels), label_maps.touching(labels), labels=labels)
+
     def __len__(self) -> int:
         return len(self.boxes)
 
-    def apply(self, function: Callable[[Array], Array], plane: Array) -> Array:
+    def apply(self, function: Callable[[Array], Array], plane: Array, outside: float | None = None) -> Array:
         """One row for each region, without a loop over regions.
 
-        `plane` has the image's height and width, and any further axes. `function` is given the cut-outs of regions
-        of equal size, stacked as (count, height, width, ...), and returns (count, length).
+        `plane` has the image's height and width, and any further axes. `function` is given the cut-outs of boxes
+        of equal size, stacked as (count, height, width, ...), and returns (count, length). Pixels of a box that are
+        not in its region have the value `outside`, which regions from a label map require.
         """
+        if self.labels is not None and outside is None:
+            raise ValueError("regions from a label map need a value for `outside`")
         plane = np.ascontiguousarray(plane)
-        pixel = plane[0, :1].nbytes
         parts = []
-        for _, width, rows, lefts in self._by_size:
-            # NumPy copies a region's row several times faster as one opaque item than as separate pixels.
-            places = (plane.shape[0], plane.shape[1] - width + 1)
-            runs = np.ndarray(places, f"V{width * pixel}", plane, strides=(plane.shape[1] * pixel, pixel))
-            parts.append(function(runs[rows, lefts].view(plane.dtype).reshape(*rows.shape, width, *plane.shape[2:])))
+        for members, width, rows, lefts in self._by_size:
+            stack = _cut_out(plane, width, rows, lefts)
+            if self.labels is not None:
+                stack[_cut_out(self.labels, width, rows, lefts) != members[:, None, None]] = outside
+            parts.append(function(stack))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)[self._order]
 
     def pool(self, feature_map: Array, image: Pixels) -> Array:
@@ -69,6 +86,8 @@ class Regions:
 
         `feature_map` has the shape (rows, columns, length), and its cells tile the image evenly.
         """
+        if self.labels is not None:
+            raise ValueError("`pool` takes only boxes, and these regions are from a label map")
         shares = _shares(self, image.shape[:2], feature_map.shape[:2])
         means: Array = shares @ feature_map.reshape(-1, feature_map.shape[2])
         return means
@@ -90,6 +109,14 @@ class Regions:
     @cached_property
     def _order(self) -> Array:
         return np.argsort(np.concatenate([members for members, *_ in self._by_size]))
+
+
+def _cut_out(plane: Array, width: int, rows: Array, lefts: Array) -> Array:
+    # NumPy copies a region's row several times faster as one opaque item than as separate pixels.
+    pixel = plane[0, :1].nbytes
+    places = (plane.shape[0], plane.shape[1] - width + 1)
+    runs = np.ndarray(places, f"V{width * pixel}", plane, strides=(plane.shape[1] * pixel, pixel))
+    return runs[rows, lefts].view(plane.dtype).reshape(*rows.shape, width, *plane.shape[2:])
 
 
 @lru_cache(maxsize=16)

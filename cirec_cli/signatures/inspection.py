@@ -10,7 +10,10 @@ from cirec_cli.signatures.model import Model
 
 @dataclass(frozen=True)
 class ChannelView:
-    """`boxes` lie in `image`. `words` has one for each box, or is None without a codebook."""
+    """`boxes` lie in `image`. `words` has one for each box, or is None without a codebook.
+
+    For regions of any shape, `labels` has each pixel's region, or -1 for none.
+    """
 
     descriptor: str
     partitioner: str
@@ -20,6 +23,7 @@ class ChannelView:
     boxes: Array
     words: Array | None
     values: Array
+    labels: Array | None = None
 
 
 def inspect(model: Model, image: Pixels) -> list[ChannelView]:
@@ -31,5 +35,6 @@ def inspect(model: Model, image: Pixels) -> list[ChannelView]:
         words = codebook.words(codebook.points(channel, each.vectors, each.heights())) if channel.words else None
         names = channel.descriptor.name, channel.partitioner.name, channel.encoding
         values = unfold(values, channel.words) if channel.folded else values
-        views.append(ChannelView(*names, channel.words, each.image, each.regions.boxes, words, values))
+        boxes, labels = each.regions.boxes, each.regions.labels
+        views.append(ChannelView(*names, channel.words, each.image, boxes, words, values, labels))
     return views

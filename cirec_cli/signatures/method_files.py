@@ -9,6 +9,7 @@ from typing import NamedTuple
 from cirec_cli.errors import CirecError, MethodError
 from cirec_cli.files import open_regular
 from cirec_cli.plugin.contract import blaming
+from cirec_cli.plugin.kinds import Descriptor
 from cirec_cli.plugin.registry import registry
 from cirec_cli.plugin.settings import paths_start_at
 from cirec_cli.signatures.method import Method
@@ -68,9 +69,23 @@ def read(path: Path) -> Method:
         raise MethodError(f"{path} is nested too deeply, or has a number that is too large.") from error
     earlier = paths_start_at.set(path.parent)
     try:
-        return Method.parse(table, str(path))
+        method = Method.parse(table, str(path))
     finally:
         paths_start_at.reset(earlier)
+    _check_shapes(method, path)
+    return method
+
+
+def _check_shapes(method: Method, path: Path) -> None:
+    for number, channel in enumerate(method.channels, 1):
+        if channel.partitioner.makes_masks and not channel.descriptor.handles_masks:
+            descriptors = registry().plugins[Descriptor.kind].items()
+            able = sorted(name for name, each in descriptors if issubclass(each, Descriptor) and each.handles_masks)
+            raise MethodError(
+                f"{path}, channel {number}: the descriptor {channel.descriptor.name!r} handles only boxes, and the "
+                f"partitioner {channel.partitioner.name!r} makes regions of any shape. "
+                f"Choose another partitioner, or one of these descriptors: {', '.join(able)}."
+            )
 
 
 def installed() -> dict[str, Method | CirecError]:

@@ -3,6 +3,8 @@
 A region shrinks to an 8 x 8 YCbCr icon, whose lowest DCT frequencies are quantised. The output is 6 Y, 3 Cb and 3 Cr
 codes, each channel starting with its 6-bit DC code. YCbCr is computed in single precision, which puts a channel one
 away from the XM's for about 1 colour in 60,000.
+
+A region of any shape has the icon of its box, made from its own pixels. A part without any takes their mean colour.
 """
 
 from functools import cache, lru_cache
@@ -23,6 +25,7 @@ _CODE_ZERO = 2048  # no DCT coefficient of an 8-bit icon is larger
 class ColorLayout(Descriptor):
     name = "color-layout"
     version = "1"
+    handles_masks = True
 
     def describe(self, image: Pixels, regions: Regions) -> Array:
         frequencies = np.floor(_dct() @ _icons(_ycbcr(image), regions) + 0.499999).astype(np.intp)
@@ -33,35 +36,35 @@ class ColorLayout(Descriptor):
 
 @once_per_image
 def _ycbcr(image: Pixels) -> Array:
-    return cv2.transform(image.astype(np.float32), _YCBCR).astype(np.uint8)
+    """Y, Cb and Cr, and a 1 whose sums count pixels."""
+    colours = cv2.transform(image.astype(np.float32), _YCBCR).astype(np.uint8)
+    return cv2.merge([colours, np.ones(image.shape[:2], np.uint8)])
 
 
 def _icons(plane: Array, regions: Regions) -> Array:
     """The floor of the mean of 8 x 8 parts: a row for each part, and a column for each region and channel."""
-    repeats, corners, areas = _parts(regions, plane.shape[1])
-    for axis, times in enumerate(repeats):
-        plane = plane.repeat(times, axis) if times > 1 else plane
-    # The integral of a large image wraps around, which leaves its differences right.
-    integral = cv2.integral(plane).view(np.uint32).reshape(-1, 3).take(corners, axis=0, mode="wrap")
-    sums = np.diff(np.diff(integral, axis=0), axis=1).reshape(64, -1)
-    icons: Array = sums / areas
+    sums = regions.apply(_part_sums, plane, outside=0).reshape(-1, 64, 4)
+    empty, part = np.nonzero(sums[:, :, 3] == 0)
+    sums[empty, part] = (np.ones(64) @ sums)[empty]
+    by_part = sums.swapaxes(0, 1)
+    icons: Array = cv2.merge([by_part[:, :, channel] / by_part[:, :, 3] for channel in range(3)]).reshape(64, -1)
     return np.floor(icons, out=icons)
 
 
-@lru_cache(maxsize=16)
-def _parts(regions: Regions, width: int) -> tuple[tuple[int, int], Array, Array]:
-    """How far to stretch the image, down and across; where the parts' corners are in its integral; and their areas."""
-    left, top, widths, heights = regions.boxes.T
-    (down, rows), (across, columns) = _edges(top, heights), _edges(left, widths)
-    areas = np.diff(rows, axis=0)[:, None] * np.diff(columns, axis=0)
-    return (down, across), rows[:, None] * (width * across + 1) + columns, areas.reshape(64, -1).repeat(3, 1) * 1.0
+def _part_sums(stack: Array) -> Array:
+    count, height, width, _ = stack.shape
+    # These sums of whole numbers are exact: single precision is enough for an eighth of a column.
+    bands = _weights(height) @ stack.reshape(count, height, -1).astype(np.float32)
+    sums: Array = _weights(width).astype(float) @ bands.reshape(count * 8, width, 4).astype(float)
+    return sums.reshape(count, -1)
 
 
-def _edges(starts: Array, sides: Array) -> tuple[int, Array]:
-    """The 9 edges of the parts along one axis. A side under 8 is stretched, by repeating each pixel 8 times."""
-    stretch = 8 if sides.min() < 8 else 1
-    eighths = np.arange(9)[:, None] * sides
-    return stretch, starts * stretch + np.where(sides < 8, eighths, (eighths + 7) // 8 * stretch)
+@lru_cache(maxsize=256)
+def _weights(side: int) -> Array:
+    """How many eighths of each pixel lie in each of the 8 parts of a side. Only a side under 8 splits its pixels."""
+    eighths = np.arange(9)[:, None] * side
+    edges, starts = eighths if side < 8 else (eighths + 7) // 8 * 8, 8 * np.arange(side)
+    return np.diff(edges.clip(starts, starts + 8), axis=0).astype(np.float32)
 
 
 @cache

@@ -3,10 +3,13 @@
 An 8 x 8 element slides over the region, and each of 256 HMMD colours counts the places where the element holds it.
 The counts are merged into fewer bins and quantised to 8-bit codes. The XM has no result for a region with a side
 under 8; here the element shrinks to fit.
+
+Over a region of any shape, the element slides within the box and sees only the region's own pixels. Places where it
+sees none do not count.
 """
 
 import math
-from functools import cache, lru_cache
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -15,6 +18,8 @@ from cirec_cli.plugin import Array, Descriptor, Pixels, Regions, hookimpl, once_
 from cirec_plugins import planes
 
 _ELEMENT = 8
+_OUTSIDE = 256  # a colour for pixels that are not the region's
+_COLOURS = 257
 _MASK_BITS = 64  # wider regions are counted in strips
 _LOWEST_SPREAD = [0, 6, 20, 60, 110]  # where each subspace starts, in Max - Min
 # For subspaces 0 to 4: hue levels, sum levels, first bin.
@@ -32,24 +37,28 @@ _PIECE_BASES = np.array([1, 26, 46, 81, 116])
 class ColorStructure(Descriptor):
     name = "color-structure"
     version = "1"
+    handles_masks = True
 
     bins: Literal[32, 64, 128, 256] = 64
 
     def describe(self, image: Pixels, regions: Regions) -> Array:
-        return regions.apply(self._codes, _colours(image))
+        counts = regions.apply(self._counts, _colours(image), _OUTSIDE)
+        return _codes(counts[:, :-1], counts[:, -1])
 
-    def _codes(self, stack: Array) -> Array:
+    def _counts(self, stack: Array) -> Array:
+        """For each region: the count of each bin, and then the number of places."""
         count, height, width = stack.shape
         step = 2 ** max(0, math.floor(math.log2(height * width) / 2 - 7.5))
         samples = stack[:, : max(1, height // step) * step : step, : max(1, width // step) * step : step]
         _, height, width = samples.shape
         tall, wide = min(_ELEMENT, height), min(_ELEMENT, width)
-        unified = np.zeros(count * self.bins, np.intp)
+        unified, places = np.zeros(count * self.bins, np.intp), np.zeros(count, np.intp)
         for left in range(0, width - wide + 1, _MASK_BITS - wide + 1):
-            pairs, counts = _count_places(samples[:, :, left : left + _MASK_BITS], tall, wide)
-            np.add.at(unified, (pairs >> 8) * self.bins + _unification(self.bins).take(pairs & 255), counts)
-        places = (height - tall + 1) * (width - wide + 1)
-        return _code_of_count(places).take(unified, mode="clip").reshape(count, self.bins)
+            regions, colours, held = _places(samples[:, :, left : left + _MASK_BITS], tall, wide)
+            np.add.at(unified, regions * self.bins + _unification(self.bins).take(colours), _count_bits(held))
+            (firsts,) = np.diff(regions, prepend=-1).nonzero()
+            places[regions[firsts]] += _count_bits(np.bitwise_or.reduceat(held, firsts, axis=1))
+        return np.concatenate([unified.reshape(count, self.bins), places[:, None]], axis=1)
 
 
 @once_per_image
@@ -62,7 +71,7 @@ def _colours(image: Pixels) -> Array:
     colours: Array = planes.by_extremes(_first_bin_and_sum(), image)
     colours += sixteenths * 4 * colourful.view(np.uint8)  # 16 hues of 4 sums
     colours += sixteenths // 4 * 8 * (greyish ^ colourful).view(np.uint8)  # 4 hues of 8 sums
-    return colours
+    return colours.astype(np.uint16)
 
 
 @cache
@@ -75,8 +84,8 @@ def _first_bin_and_sum() -> Array:
     return table
 
 
-def _count_places(stack: Array, tall: int, wide: int) -> tuple[Array, Array]:
-    """The (region, colour) pairs that occur, as 256 region + colour, and how many places of the element hold each.
+def _places(stack: Array, tall: int, wide: int) -> tuple[Array, Array, Array]:
+    """The regions and colours that occur together, and for each pair a column of bit masks: the places that hold it.
 
     Where a colour lies in one row of a region is a bit mask. Spreading the bits left and the rows up by the size of
     the element leaves one bit for each place that holds the colour.
@@ -90,11 +99,11 @@ def _count_places(stack: Array, tall: int, wide: int) -> tuple[Array, Array]:
     lines = starts.astype(np.uint32) // width
     regions = lines // height
 
-    cells = (regions * 256 + colours.take(starts, mode="wrap")).astype(np.intp)
-    occurs = np.zeros(count * 256, bool)
+    cells = (regions * _COLOURS + colours.take(starts, mode="wrap")).astype(np.intp)
+    occurs = np.zeros(count * _COLOURS, bool)
     occurs[cells] = True
     (pairs,) = occurs.nonzero()
-    numbers = np.empty(count * 256, np.uint32)
+    numbers = np.empty(count * _COLOURS, np.uint32)
     numbers[pairs] = np.arange(len(pairs))
     slots = (lines - regions * height) * len(pairs) + numbers.take(cells, mode="wrap")
 
@@ -110,7 +119,14 @@ def _count_places(stack: Array, tall: int, wide: int) -> tuple[Array, Array]:
     for shift in _shifts(wide):
         rows |= rows >> shift
     rows &= (1 << (width - wide + 1)) - 1
-    return pairs, np.bitwise_count(rows).sum(0, dtype=np.intp)
+    regions, colours = np.divmod(pairs, _COLOURS)
+    rows[:, colours == _OUTSIDE] = 0
+    return regions, colours, rows
+
+
+def _count_bits(rows: Array) -> Array:
+    counts: Array = np.bitwise_count(rows).sum(0, dtype=np.intp)
+    return counts
 
 
 @cache
@@ -126,21 +142,23 @@ def _shifts(size: int) -> list[int]:
 
 @cache
 def _unification(bins: int) -> Array:
-    """The bin that each of the 256 colours joins."""
-    target = np.empty(256, np.intp)
+    """The bin that each of the 256 colours joins. The outside holds no places, so its bin does not matter."""
+    target = np.zeros(_COLOURS, np.intp)
     for (hues, sums, first), (new_hues, new_sums, new_first) in zip(_LAYOUTS[256], _LAYOUTS[bins], strict=True):
         hue, level = np.divmod(np.arange(hues * sums), sums)
         target[first : first + hues * sums] = new_first + hue * new_hues // hues * new_sums + level * new_sums // sums
     return target
 
 
-@lru_cache(maxsize=64)
-def _code_of_count(places: int) -> Array:
-    share = np.arange(places + 1) / places
+def _codes(counts: Array, places: Array) -> Array:
+    """The code of each bin's share of its region's places. Most bins are empty, and have the code 0."""
+    filled = counts > 0
+    share = counts[filled] / places.repeat(filled.sum(axis=1))
     piece = np.searchsorted(_PIECE_EDGES[1:-1], share, side="right")
     slope = _PIECE_LEVELS / np.diff(_PIECE_EDGES)
-    codes = np.minimum(255, np.floor(_PIECE_BASES[piece] + (share - _PIECE_EDGES[piece]) * slope[piece]))
-    return np.where(share > 0, codes, 0).astype(np.float32)
+    codes = np.zeros(counts.shape, np.float32)
+    codes[filled] = np.minimum(255, np.floor(_PIECE_BASES[piece] + (share - _PIECE_EDGES[piece]) * slope[piece]))
+    return codes
 
 
 @hookimpl

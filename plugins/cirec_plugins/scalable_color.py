@@ -3,7 +3,7 @@
 A 256-cell HSV histogram is quantised to 4 bits and Haar-transformed. The output is signed whole numbers.
 """
 
-from functools import cache, lru_cache
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -27,6 +27,8 @@ _LIMITS = np.array([
 # fmt: on
 _LEVEL_STARTS = [1, 3, 10, 22, 41, 67, 102, 145, 198, 262, 336, 422, 520, 630, 753]  # of the 11-bit shares
 
+_OUTSIDE = 256  # a cell for pixels that are not the region's
+
 _V, _S, _H = range(3)
 # Each Haar split in turn: its axis, and the coefficients that its differences become. Those from 64 on are dropped.
 _SPLITS = [
@@ -44,11 +46,13 @@ _SPLITS = [
 class ScalableColor(Descriptor):
     name = "scalable-color"
     version = "1"
+    handles_masks = True
 
     coefficients: Literal[16, 32, 64] = 64
 
     def describe(self, image: Pixels, regions: Regions) -> Array:
-        values = regions.apply(_levels, _cells(image)) @ _haar()
+        counts = regions.apply(lambda stack: planes.histograms(stack, _OUTSIDE + 1), _cells(image), _OUTSIDE)
+        values = _levels(counts[:, :_OUTSIDE]) @ _haar()
         values -= _OFFSETS
         clamped: Array = np.minimum(np.maximum(values, -_LIMITS), _LIMITS)
         return clamped[:, : self.coefficients]
@@ -58,7 +62,7 @@ class ScalableColor(Descriptor):
 def _cells(image: Pixels) -> Array:
     """Each pixel's histogram cell: 64 v + 16 s + h."""
     hue = planes.hue(image) // (16 * 360 * planes.HUE_STEPS // 255)  # sixteenths of a 0..255 scale
-    cells: Array = hue.astype(np.uint8) + planes.by_extremes(_value_and_saturation(), image)
+    cells: Array = hue.astype(np.uint16) + planes.by_extremes(_value_and_saturation(), image)
     return cells
 
 
@@ -70,15 +74,17 @@ def _value_and_saturation() -> Array:
     return table
 
 
-def _levels(stack: Array) -> Array:
-    return _level_of_count(stack[0].size).take(planes.histograms(stack, 256), mode="wrap")
+def _levels(counts: Array) -> Array:
+    """Each cell's 4-bit level, from its 11-bit share of the region."""
+    shares = 2047.0 * counts
+    shares /= counts.sum(axis=1, keepdims=True)
+    shares += 0.49999
+    return _level_of_share().take(shares.astype(np.intp), mode="wrap")
 
 
-@lru_cache(maxsize=64)
-def _level_of_count(area: int) -> Array:
-    """A cell's 4-bit level, for every count that a region of this area can have."""
-    shares = np.floor(2047 * np.arange(area + 1) / area + 0.49999)
-    return np.searchsorted(_LEVEL_STARTS, shares, side="right").astype(np.float32)
+@cache
+def _level_of_share() -> Array:
+    return np.searchsorted(_LEVEL_STARTS, np.arange(2048), side="right").astype(np.float32)
 
 
 @cache
