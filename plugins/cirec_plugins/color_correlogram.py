@@ -1,8 +1,9 @@
 """The colour correlogram (Huang et al., 1997): how often each pair of colours lies on neighbouring pixels.
 
-It is the papers' baseline (2007, section II-C).
+It is the papers' baseline (2007, section II-C). In a region of any shape, a pair counts if both pixels are its own.
 """
 
+import math
 from typing import Annotated, Literal
 
 import numpy as np
@@ -22,6 +23,7 @@ class ColorCorrelogram(Descriptor):
 
     name = "color-correlogram"
     version = "1"
+    handles_masks = True
 
     levels: Annotated[int, Range(2, 6)] = 4
     distance: Annotated[int, Range(1, 32)] = 1
@@ -30,10 +32,10 @@ class ColorCorrelogram(Descriptor):
     def describe(self, image: Pixels, regions: Regions) -> Array:
         steps = _STEPS.get(self.colours, (self.levels,) * 3)
         red, green, blue = (p.astype(np.uint16) * n >> 8 for p, n in zip(planes.channels(image), steps, strict=True))
-        return regions.apply(self._matrices, (red * steps[1] + green) * steps[2] + blue)
+        return regions.apply(self._matrices, (red * steps[1] + green) * steps[2] + blue, outside=math.prod(steps))
 
     def _matrices(self, stack: Array) -> Array:
-        colours, step = self.colours or self.levels**3, self.distance
+        colours, step = (self.colours or self.levels**3) + 1, self.distance  # the last is for pixels outside a region
         pairs = [
             (stack[:, :, :-step], stack[:, :, step:]),
             (stack[:, :-step], stack[:, step:]),
@@ -41,8 +43,8 @@ class ColorCorrelogram(Descriptor):
             (stack[:, :-step, step:], stack[:, step:, :-step]),
         ]
         cells = np.hstack([(first * colours + second).reshape(len(stack), -1) for first, second in pairs])
-        counts = planes.histograms(cells, colours * colours).reshape(-1, colours, colours)
-        shares: Array = (counts + counts.swapaxes(1, 2)) / max(1, 2 * cells.shape[1])
+        counts = planes.histograms(cells, colours * colours).reshape(-1, colours, colours)[:, :-1, :-1]
+        shares: Array = (counts + counts.swapaxes(1, 2)) / np.maximum(1, 2 * counts.sum(axis=(1, 2), keepdims=True))
         return shares.reshape(len(stack), -1)
 
 
