@@ -321,10 +321,15 @@ class Index:
             return classify_by_words(store, snapshot, found, names, workers)
 
     def inspect(self, image: ImageLike, *, method: MethodLike | None = None) -> "list[ChannelView]":
-        """For each channel of the method: the image's regions, their words, and its part of the signature."""
+        """For each channel of the method: the image's regions, their words, and its part of the signature.
+
+        It never writes. A method that the index lacks learns in memory, from a few of the indexed images.
+        """
+        from cirec_cli.models import preview
         from cirec_cli.signatures.inspection import inspect
 
-        return inspect(self._snapshot(self._resolve(method)).model, load(image).pixels)
+        named, pixels = self._resolve(method), load(image).pixels
+        return inspect(preview.model_for(self._store, named) if named else self._snapshot(None).model, pixels)
 
     def experiments(
         self,

@@ -33,6 +33,8 @@ def check_descriptor(descriptor: Descriptor) -> None:
         contract.check_length(descriptor, fewer, length)
         if not np.allclose(fewer, vectors[:0:-1], rtol=1e-3, atol=1e-3):
             raise contract.fault(descriptor, "gave a region another vector when the other regions changed")
+    if descriptor.handles_masks:
+        _check_masks(descriptor, length or 0)
     if type(descriptor).embed_text is not Descriptor.embed_text:
         contract.check_length(descriptor, contract.embed_text(descriptor, ["a dog", "two cats"]), length or 0)
 
@@ -42,8 +44,21 @@ def check_partitioner(partitioner: Partitioner) -> None:
     _check_identity(partitioner)
     for image in _images():
         first, second = (contract.partition(partitioner, frozen(image.copy())) for _ in range(2))
-        if not (np.array_equal(first.boxes, second.boxes) and np.array_equal(first.neighbours, second.neighbours)):
+        if not all(np.array_equal(getattr(first, k), getattr(second, k)) for k in ("boxes", "neighbours", "labels")):
             raise contract.fault(partitioner, _UNREPEATABLE)
+        if first.labels is not None and not partitioner.makes_masks:
+            raise contract.fault(partitioner, "returned a label map, but does not set makes_masks = True")
+
+
+def _check_masks(descriptor: Descriptor, length: int) -> None:
+    """Two triangles of noise, one dark and one bright, must not look as their boxes do."""
+    labels = np.tri(64, dtype=int)
+    image = frozen((np.random.default_rng(0).integers(0, 96, (64, 64, 3)) + 160 * labels[..., None]).astype(np.uint8))
+    regions = Regions.from_labels(labels)
+    masked, boxed = contract.describe(descriptor, [image, image], [regions, Regions(regions.boxes)])
+    contract.check_length(descriptor, masked, length)
+    if np.array_equal(masked, boxed):
+        raise contract.fault(descriptor, "sets handles_masks, but describes a region as it does that region's box")
 
 
 def check_encoding(encoding: Encoding) -> None:

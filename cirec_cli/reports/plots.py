@@ -10,13 +10,11 @@ from typing import Any, NamedTuple
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PatchCollection
 from matplotlib.figure import Figure, FigureBase
-from matplotlib.patches import Rectangle
 
 from cirec_cli.errors import CirecError
 from cirec_cli.plugin.regions import Array
-from cirec_cli.reports import files
+from cirec_cli.reports import files, region_plots
 from cirec_cli.reports.pages import data_uri
 from cirec_cli.reports.text import printable
 from cirec_cli.signatures.inspection import ChannelView
@@ -146,24 +144,9 @@ def write_channels(channels: Sequence[ChannelView], path: str | os.PathLike[str]
     """For each channel: its regions, their words, and its part of the signature (2010 paper, Figs. 1 and 3)."""
     with _figure(11, 2.7 * len(channels)) as figure:
         for channel, panels in zip(channels, figure.subplots(len(channels), 3, squeeze=False), strict=True):
-            _draw_regions(channel, panels[0], panels[1])
+            region_plots.draw(channel, panels[0], panels[1])
             _draw_values(channel, panels[2])
         _save(figure, path, dpi=110)
-
-
-def _draw_regions(channel: ChannelView, outlines: Axes, words: Axes) -> None:
-    order = np.argsort(-channel.boxes[:, 2], kind="stable")  # small patches on top
-    boxes = [Rectangle((x - 0.5, y - 0.5), width, height) for x, y, width, height in channel.boxes[order]]
-    for axes in (outlines, words):
-        axes.imshow(channel.image)
-        axes.set_axis_off()
-    outlines.add_collection(PatchCollection(boxes, facecolor="none", edgecolor="yellow", linewidth=0.4))
-    outlines.set_title(printable(f"{channel.partitioner}: {len(boxes)} regions"))
-    words.set_title(printable(channel.descriptor))
-    if channel.words is not None:
-        colours = matplotlib.colormaps["turbo"]((channel.words[order] + 0.5) / channel.codebook_size)
-        words.add_collection(PatchCollection(boxes, facecolor=colours, alpha=0.8))
-        words.set_title(printable(f"{channel.descriptor}: {channel.codebook_size} words"))
 
 
 def _draw_values(channel: ChannelView, axes: Axes) -> None:
