@@ -26,7 +26,7 @@ Table = dict[str, Any]
 
 
 def retrieval(index: Index, folder: Path, method: str | Path, seed: int = 0) -> dict[str, float]:
-    at_10, mean, _ = index.experiments(seed=seed).precision(top=[10]).where(label=None)
+    at_10, mean = index.experiments(seed=seed).precision(top=[10]).where(label=None)
     with _indexed(folder, HOLIDAYS, method) as holidays:
         (scenes,) = holidays.experiments(seed=seed).precision().where(label=None, metric="map")
     return {"Corel precision at 10": at_10.value, "Corel mAP": mean.value, "Holidays mAP": scenes.value}

@@ -61,8 +61,7 @@ def test_confusion_adds_up_to_the_accuracy(mixed):
 
 
 def overall(result, **conditions):
-    rows = result.where(label=None, **conditions)
-    return {(row.metric, row.top, row.k): row.value for row in rows if row.metric != "recall"}
+    return {(row.metric, row.top, row.k): row.value for row in result.where(label=None, **conditions)}
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def test_the_datas_own_splits(given_by):
         names = [f"{split}/c{c}/{n}.png" for n, (c, split) in enumerate(zip(classes, splits, strict=True))]
     index, apart = build(names, classes, labels="labels.csv" if given_by == "csv" else None)
     right = np.array(right_by_rank(apart, classes, range(12, 24), range(12)))
-    result = index.experiments().precision(top=3)
+    result = index.experiments().precision(top=3, recall=True)
     assert 0 < overall(result, "precision").value == pytest.approx(right[:, :3].mean())
     assert 1 > overall(result, "map").value == pytest.approx(np.mean(list(map(average_precision, right))))
     assert overall(result, "recall").value == pytest.approx(right[:, :3].sum(axis=1).mean() / 4)

@@ -92,10 +92,11 @@ def precision(
     include_query: Annotated[
         bool, typer.Option("--include-query", help="Count the query among its results, as in 2007.")
     ] = False,
+    recall: Annotated[bool, typer.Option("--recall", help="Also give recall at each --top.")] = False,
 ) -> Experiment:
-    """Precision by class and overall, recall, and mean average precision."""
+    """Precision by class and overall, and mean average precision."""
     tops = _whole(top, "--top")
-    return lambda run: run.precision(methods or (), top=tops, include_query=include_query)
+    return lambda run: run.precision(methods or (), top=tops, include_query=include_query, recall=recall)
 
 
 def classify(

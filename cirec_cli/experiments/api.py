@@ -82,10 +82,14 @@ class Experiments:
             log.warning("The run was not saved. %s", error)
         return result
 
-    def precision(self, methods: Methods = (), *, top: int | Sequence[int] = (), include_query: bool = False) -> Result:
-        """Precision and recall at each `top`, by default 10 to 50, and mAP. Ranks exactly as `search` does."""
+    def precision(
+        self, methods: Methods = (), *, top: int | Sequence[int] = (), include_query: bool = False, recall: bool = False
+    ) -> Result:
+        """Precision at each `top`, by default 10 to 50, mAP, and if asked, `recall`. Ranks exactly as `search` does."""
         tops = listed(top)
-        return self._run(lambda lab: precision.precision(lab, lab.methods(listed(methods)), tops, include_query))
+        return self._run(
+            lambda lab: precision.precision(lab, lab.methods(listed(methods)), tops, include_query, recall)
+        )
 
     def classify(self, methods: Methods = (), classifiers: Classifiers = (), *, folds: int = 5) -> Result:
         """Accuracy, by default of k-NN at the papers' six k and of the SVM. `folds=0` is leave-one-out."""

@@ -78,7 +78,7 @@ def claims(parts: Sequence[Result]) -> Iterator[Claim]:
         return max(rows, key=lambda row: row.value, default=None)
 
     def at_10(table: str, method: str, **conditions: object) -> Measure | None:
-        return best(table, method=method, metric="precision", top=10, label=None, **conditions)
+        return best(table, method=method, top=10, label=None, **conditions)
 
     def svm(method: str) -> Measure | None:
         return best("2010 5", method=method)

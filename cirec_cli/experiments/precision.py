@@ -25,7 +25,9 @@ _QUERIES_AT_A_TIME = 50
 _RECALLS = np.linspace(0, 1, 11)
 
 
-def precision(lab: Lab, methods: Sequence[Named], tops: Sequence[int], include_query: bool) -> Result:
+def precision(
+    lab: Lab, methods: Sequence[Named], tops: Sequence[int], include_query: bool, recall: bool = False
+) -> Result:
     protocol = protocols.retrieval(lab.data, include_query)
     result = Result("precision", "Precision", settings={"include_query": protocol.counts_query})
     tops = tops or ([UKBENCH_VIEWS] if protocol.rules == "ukbench" else published.TOPS)
@@ -33,6 +35,7 @@ def precision(lab: Lab, methods: Sequence[Named], tops: Sequence[int], include_q
     curves = result.details["precision_recall"] = {}
     for named in methods:
         rows, curves[named.name], scored = _measure(lab, named.name, lab.model(named.method), tops, protocol)
+        rows = [row for row in rows if recall or row.metric != "recall"]
         result.rows += lab.beside_published(named, published.Protocol(include_query), rows)
     result.notes += [protocol.caption, lab.learning_note()]
     if unscored := len(protocol.queries) - scored:
