@@ -75,6 +75,7 @@ def test_galleries_show_every_picture_without_metadata(cirec, photos, browse):
         cirec(*command, "--html", "page.html")
         seen = browse("page.html")
         assert len(seen["images"]) == pictures
-        assert f"red/{HOSTILE}.jpg" in seen["text"] and r"red/\xff\x1b[2J.jpg" in seen["text"]
+        named = [name in seen["text"] for name in (f"red/{HOSTILE}.jpg", r"red/\xff\x1b[2J.jpg")]
+        assert sum(named) == (1 if command[0] == "search" else 2)  # a search gives copies one row
         for encoded in re.findall(r"base64,([^\"]*)", Path("page.html").read_text()):
             assert b"private" not in base64.b64decode(encoded)
