@@ -152,10 +152,12 @@ class Index:
 
         With `default`, it becomes the index's default method.
         """
+        from cirec_cli.copies import point_store
         from cirec_cli.models import lifecycle
 
         check_seed(seed)
         with Workers(jobs, scheduler) as workers, self._store.writing():
+            point_store.drop_if_damaged(self._store)
             named = catalogue.resolve(self._store, method)
             outcome = lifecycle.learn(self._store, named, seed, workers, lifecycle.Arrivals(), default=default)
         if outcome.obstacle:

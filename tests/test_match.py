@@ -1,5 +1,7 @@
+import contextlib
 import os
 import shutil
+import sqlite3
 from pathlib import Path
 
 import cv2
@@ -162,6 +164,16 @@ def test_points_of_another_version_are_computed_again(library):
         library._store.db.run("UPDATE models SET versions = '{}' WHERE NOT active")
         stale = library._store.models.staged("salient/points").id
         library._store.signatures.put(stale, {n: np.zeros(12 * points.STORED, np.int8) for n in range(1, 9)})
+    assert verdicts(library.match("new")) == [("a.jpg", "1.jpg", "edit")]
+
+
+def test_training_mends_damaged_points(cirec, library):
+    captioned(scene(1)).save("new/a.jpg")
+    library.match("new")
+    with contextlib.closing(sqlite3.connect("db.sqlite")) as db, db:
+        db.execute("UPDATE signatures SET checksum = 0 WHERE model = (SELECT id FROM models WHERE NOT active)")
+    assert "cirec train" in cirec.error("match", "new")
+    library.train()
     assert verdicts(library.match("new")) == [("a.jpg", "1.jpg", "edit")]
 
 

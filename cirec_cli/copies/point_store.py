@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from cirec_cli.copies import points
-from cirec_cli.errors import ImageError, NotWritableError
+from cirec_cli.errors import ImageError, NotWritableError, UnusableError
 from cirec_cli.images.loader import Picture
 from cirec_cli.images.sources import Source
 from cirec_cli.iterables import batched
@@ -34,6 +34,17 @@ class Extracting(PictureJob[Array]):
 def keep_in_step(store: Store, workers: Workers) -> None:
     if store.models.staged(POINTS):
         ready(store, workers)
+
+
+def drop_if_damaged(store: Store) -> None:
+    """They are then computed again when next needed."""
+    if record := store.models.staged(POINTS):
+        try:
+            store.models.state(record.id)
+            for _ in store.signatures.blocks(record.id):  # reading a block checks it
+                pass
+        except UnusableError:
+            store.models.stage(_RECORD, None)
 
 
 def ready(store: Store, workers: Workers) -> ModelRecord:
