@@ -12,7 +12,6 @@ import numpy as np
 
 from cirec_cli.collection.walk import image_files
 from cirec_cli.errors import CirecError, ImageError, NotWritableError
-from cirec_cli.files import stamp
 from cirec_cli.images.labels import HOW_TO_LABEL, clean
 from cirec_cli.images.sources import Source, digest_of
 from cirec_cli.iterables import batched
@@ -124,7 +123,7 @@ def _queries(
                 digest = digest_of(path)
                 signature, itself[path] = recognise(path, digest)
                 if signature is None:
-                    unknown.append(Source(path, digest, *(stamp(path) or (0, 0))))
+                    unknown.append(Source.of(path, digest))
                 else:
                     signatures[path] = signature
             except ImageError as error:

@@ -29,7 +29,8 @@ def duplicates(
 
     existing([*(keep or [])])
     options.check_output(html)
-    with options.opened_for_copies(db, folder, jobs) as (index, within):
+    with options.opened_in(db, folder, jobs) as (index, cached):
+        within = None if cached else folder
         found = index.duplicates(paths or (), exact=exact, within=within, edits=edits, keep=keep or (), jobs=jobs)
         form = "print0" if print0 else format
         report = listings.duplicates(found, only_spare=form in ("paths", "print0"))

@@ -25,7 +25,8 @@ def match(
 
     existing(paths)
     options.check_output(html)
-    with options.opened_for_copies(db, folder, jobs) as (index, within):
+    with options.opened_in(db, folder, jobs) as (index, cached):
+        within = None if cached else folder
         found = index.match(paths, within=within, missing=missing, jobs=jobs)
         form = "print0" if print0 else format
         report = listings.matches(found, missing=missing, only_paths=form in ("paths", "print0"))

@@ -96,8 +96,13 @@ def opened(db: Path | None, *, writes: bool = False, output: Path | None = None)
 
 
 @contextmanager
-def opened_for_copies(db: Path | None, folder: Path | None, jobs: int | None) -> Iterator[tuple["Index", Path | None]]:
-    """The index that `--in` and `--db` mean, and the folder to which it is limited, if any."""
-    cached = folder if not (db or leading_db.get()) else None
-    with cirec_cli.open_folder(cached, method=_QUICK_METHOD, jobs=jobs) if cached else opened(db) as index:
-        yield index, None if cached else folder
+def opened_in(
+    db: Path | None, folder: Path | None, jobs: int | None, method: str | None = _QUICK_METHOD, for_words: bool = False
+) -> Iterator[tuple["Index", bool]]:
+    """The index that `--in` and `--db` mean, and whether it is the folder's own, whose default is then `method`."""
+    if folder and not (db or leading_db.get()):
+        with cirec_cli.open_folder(folder, method=method, for_words=for_words, jobs=jobs) as index:
+            yield index, True
+    else:
+        with opened(db) as index:
+            yield index, False

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-import cirec_cli
 from cirec_cli.commands import options, output
 from cirec_cli.errors import CirecError
 from cirec_cli.reports import listings
@@ -33,12 +32,7 @@ def search(
     labels: Annotated[
         list[str] | None, typer.Option("--label", help="Only images with this label. Repeatable.")
     ] = None,
-    folder: Annotated[
-        Path | None,
-        typer.Option(
-            "--in", metavar="FOLDER", help="Search this folder with no set-up; with --db, that index's part of it."
-        ),
-    ] = None,
+    folder: options.In = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show each channel's own distance.")] = False,
     jobs: options.Jobs = None,
     format: options.PathsFormat = "table",
@@ -57,13 +51,8 @@ def search(
     if images and not any(os.path.lexists(image.expanduser()) or image.suffix or image.parent.name for image in images):
         raise CirecError(f"There is no file {words}. To search by words: cirec search --text {shlex.quote(words)}")
     existing([*images, *(unwanted or [])])
-    cached = folder if not (db or options.leading_db.get()) else None
     options.check_output(html)
-    with (
-        cirec_cli.open_folder(cached, method=method, for_words=bool(text or not_text), jobs=jobs)
-        if cached
-        else options.opened(db)
-    ) as index:
+    with options.opened_in(db, folder, jobs, method, for_words=bool(text or not_text)) as (index, cached):
         hits = index.search(
             images,
             top,

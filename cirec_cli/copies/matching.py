@@ -15,7 +15,7 @@ from cirec_cli.copies import geometry, overlap, points
 from cirec_cli.copies.lookup import InvertedFile
 from cirec_cli.copies.verification import is_copy
 from cirec_cli.errors import ImageError
-from cirec_cli.files import identity, stamp
+from cirec_cli.files import identity
 from cirec_cli.images.loader import WORKING_AREA, load, scaled_size
 from cirec_cli.images.sources import Source, digest_of
 from cirec_cli.store import Store
@@ -82,7 +82,7 @@ class Matching(Job[str, list[Shared]]):
         return max(1, _IMAGES_IN_MEMORY // max(len(self.ids), 1))
 
     def _match(self, store: Store, path: str) -> list[Shared]:
-        source = Source(path, digest_of(path), *(stamp(path) or (0, 0)))
+        source = Source.of(path, digest_of(path))
         found = [Shared(image, "identical", 1.0) for image in self._files(store, source.digest, path)]
         if found and self.to_back_up:
             return found

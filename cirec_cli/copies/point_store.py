@@ -14,7 +14,7 @@ from cirec_cli.errors import ImageError, NotWritableError, UnusableError
 from cirec_cli.images.loader import Picture
 from cirec_cli.images.sources import Source
 from cirec_cli.iterables import batched
-from cirec_cli.models.lifecycle import unsigned
+from cirec_cli.models import on_demand
 from cirec_cli.progress import counted, log, task
 from cirec_cli.store import Store
 from cirec_cli.store.images import PAGE, Image
@@ -50,7 +50,7 @@ def drop_if_damaged(store: Store) -> None:
 def ready(store: Store, workers: Workers) -> ModelRecord:
     """The model under which every readable image has its points. The index is written only if some are lacking."""
     record = _current(store)
-    lacking = len(_lacking(store, record)) if record else 0
+    lacking = sum(1 for _ in on_demand.lacking(store, record)) if record else 0
     if record and not lacking:
         return record
     try:
@@ -69,13 +69,8 @@ def _current(store: Store) -> ModelRecord | None:
     return record if record and record.versions == _RECORD.versions else None
 
 
-def _lacking(store: Store, record: ModelRecord) -> list[int]:
-    failures, images = store.models.failures(record.id), store.images.each(unsigned(store, record))
-    return [image.id for image in images if image.source.digest not in failures and image.source.is_intact()]
-
-
 def _compute(store: Store, workers: Workers, record: ModelRecord) -> None:
-    ids = _lacking(store, record)
+    ids = [image.id for image in on_demand.lacking(store, record)]
 
     def results() -> Iterator[tuple[Image, object]]:
         with task("Finding salient points", len(ids)) as advance:

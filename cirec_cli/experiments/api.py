@@ -21,7 +21,7 @@ from cirec_cli.experiments import (
 from cirec_cli.experiments.lab import Lab, Outside
 from cirec_cli.experiments.published import LEAVE_ONE_OUT
 from cirec_cli.experiments.results import Result
-from cirec_cli.files import PathLike, existing, stamp
+from cirec_cli.files import PathLike, existing
 from cirec_cli.images.sources import Source, check_seed
 from cirec_cli.iterables import listed
 from cirec_cli.progress import log, track
@@ -171,7 +171,7 @@ def stored_run(store: Store, number: int) -> Result:
 def _outside(folder: str, workers: Workers) -> Outside:
     files = image_files([folder])
     hashed = workers.map(Hashing(), files, len(files), "Reading files")
-    found = [Source(path, each, *(stamp(path) or (0, 0))) for path, each in hashed if isinstance(each, bytes)]
+    found = [Source.of(path, each) for path, each in hashed if isinstance(each, bytes)]
     if not found:
         raise CirecError(f"There is no readable image in {folder} to learn from.")
     return Outside(os.path.basename(folder), found)

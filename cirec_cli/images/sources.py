@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -33,6 +33,11 @@ class Source(NamedTuple):
     digest: bytes
     size: int
     modified: int
+
+    @classmethod
+    def of(cls, path: str, digest: bytes) -> Self:
+        """For a file that has just been hashed."""
+        return cls(path, digest, *(stamp(path) or (0, 0)))
 
     def is_intact(self) -> bool:
         """Whether the file is there with the same content. It is read only if its time stamp has changed."""

@@ -71,7 +71,7 @@ class Contents:
                 self._distinct = self._distinct[np.isfinite(scores[self._distinct])]
                 new = [row for row in rows[np.isfinite(scores[rows])].tolist() if row not in self._compared]
                 for page in batched(new, _PAGE):
-                    self._group_resaves(list(page), self._sketches)
+                    self._group_resaves(page, self._sketches)
                 scores[self._hidden] = np.inf
             left: Array = rows[np.isfinite(scores[rows])]
             if len(left) > count or len(rows) < width:
