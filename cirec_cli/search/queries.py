@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -23,8 +23,22 @@ from cirec_cli.signatures.distances import distances
 from cirec_cli.signatures.features import describe
 from cirec_cli.signatures.model import Model
 from cirec_cli.store import Store
+from cirec_cli.store.images import Image
+from cirec_cli.store.signatures import Gallery
+from cirec_cli.vectors import quantised
 
 Region = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True)
+class Indexed:
+    """The indexed image with this id, as an example. Its stored signature is used, so its file may be away."""
+
+    id: int
+
+
+Example = ImageLike | Indexed
+"""An image, an indexed image, or a signature: an array with one dimension, or with two for several."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +46,8 @@ class Hit:
     """One result. `away` says that the file was missing when the index last looked.
 
     `channels` has each channel's own distance, if the search was to explain and the file can be read. `copies` is the
-    number of other files with the same picture, which get no result of their own.
+    number of other files with the same picture, which get no result of their own. `id` is the image's number in this
+    index. `query` is the file that was searched for, in the results of `search_each`.
     """
 
     rank: int
@@ -42,6 +57,8 @@ class Hit:
     away: bool
     channels: dict[str, float] | None = None
     copies: int = 0
+    id: int = field(kw_only=True, compare=False)  # two indexes of the same images give equal results
+    query: Path | None = field(default=None, kw_only=True)
 
     @property
     def label(self) -> str | None:
@@ -76,10 +93,10 @@ def recogniser(store: Store, snapshot: Snapshot) -> Callable[[str, bytes], Query
 def search(
     store: Store,
     snapshot: Snapshot,
-    examples: Sequence[ImageLike],
+    examples: Sequence[Example],
     top: int,
     *,
-    unwanted: Sequence[ImageLike],
+    unwanted: Sequence[Example],
     texts: Sequence[str],
     unwanted_texts: Sequence[str],
     region: Region | None,
@@ -87,35 +104,102 @@ def search(
     explain: bool,
 ) -> list[Hit]:
     """`among` has the ids of the images to rank; None means all."""
-    if top < 1:
-        raise CirecError(f"top must be 1 or more, not {top}.")
+    check_top(top)
+    examples, unwanted = _one_by_one(examples), _one_by_one(unwanted)
     if not (examples or texts):
         raise CirecError("A search needs an example image, or words.")
-    if (region and len(examples) != 1) or (explain and not examples):
+    has_one_query = bool(examples) and all(isinstance(each, Indexed) for each in examples[1:])
+    if (region and not has_one_query) or (explain and not examples):
         raise CirecError("A region goes with exactly one example image, and explaining needs at least one.")
-    gallery, ranker, model = snapshot.gallery, snapshot.ranker, snapshot.model
-    if among is not None:
-        rows = gallery.positions(among)
-        gallery = gallery._replace(ids=gallery.ids[rows], vectors=gallery.vectors[rows])
-        ranker = ranker_for(store, model, gallery)
-    images, recognise = [*examples, *unwanted], recogniser(store, snapshot)
-    paths = [os.path.expanduser(image) if isinstance(image, str | os.PathLike) else None for image in images]
-    known = [Query(None, []) if path is None else recognise(path, digest_of(path)) for path in paths]
+    (gallery, ranker), model = narrowed(store, snapshot, among), snapshot.model
+    given, recognise = [*examples, *unwanted], recogniser(store, snapshot)
+    known = [_known(store, snapshot, recognise, each) for each in given]
     without = gallery.positions(sorted({number for query in known for number in query.itself}))
 
     signatures = []
     for number, (stored, _) in enumerate(known):
         if region and number == 0:
-            images[0], stored = cut_out(images[0], region), None
+            given[0], stored = cut_out(_image(store, given[0]), region), None
         if stored is None:  # a file whose content is indexed is not decoded, so no descriptor has to load its model
-            images[number], stored = _best_variant(model, ranker, load(images[number]).pixels, without)
+            given[number], stored = _best_variant(model, ranker, load(_image(store, given[number])).pixels, without)
         signatures.append(stored)
     wanted, others = (
         np.array([*(model.sign_text(words) if words else ()), *signed])
         for words, signed in [(texts, signatures[: len(examples)]), (unwanted_texts, signatures[len(examples) :])]
     )
-    hits = _hits(store, gallery.ids, ranker.rank(wanted, top, without, others, bool(texts or unwanted_texts)))
-    return _explained(model, images[: len(examples)], hits) if explain else hits
+    hits = hits_of(store, gallery.ids, ranker.rank(wanted, top, without, others, bool(texts or unwanted_texts)))
+    return _explained(model, [_image(store, each) for each in given[: len(examples)]], hits) if explain else hits
+
+
+def check_top(top: int) -> None:
+    if top < 1:
+        raise CirecError(f"top must be 1 or more, not {top}.")
+
+
+def narrowed(store: Store, snapshot: Snapshot, among: Array | None) -> tuple[Gallery, Ranker]:
+    """The part of the gallery that has these ids, or all of it for None, and its ranker."""
+    if among is None:
+        return snapshot.gallery, snapshot.ranker
+    rows = snapshot.gallery.positions(among)
+    gallery = Gallery(snapshot.gallery.ids[rows], snapshot.gallery.vectors[rows])
+    return gallery, ranker_for(store, snapshot.model, gallery)
+
+
+def _one_by_one(examples: Sequence[Example]) -> list[Example]:
+    """A matrix of signatures becomes its rows. No signature is unsigned, so such a matrix is a grey image."""
+    single: list[Example] = []
+    for each in examples:
+        if isinstance(each, np.ndarray) and each.ndim == 2 and each.dtype.kind in "if":
+            single.extend(each)
+        else:
+            single.append(each)
+    return single
+
+
+def _is_signature(example: Example) -> TypeGuard[Array]:
+    return isinstance(example, np.ndarray) and example.ndim == 1
+
+
+def _known(store: Store, snapshot: Snapshot, recognise: Callable[[str, bytes], Query], example: Example) -> Query:
+    """What can be said of an example without decoding it."""
+    if isinstance(example, Indexed):
+        rows = snapshot.gallery.positions([(image := _indexed(store, example)).id])
+        if not len(rows):
+            raise CirecError(f"{image.path} has no signature for the method {snapshot.record.name}.")
+        return Query(snapshot.gallery.vectors[rows[0]], [image.id])
+    if isinstance(example, str | os.PathLike):
+        path = os.path.expanduser(example)
+        return recognise(path, digest_of(path))
+    return Query(_as_stored(example, snapshot) if _is_signature(example) else None, [])
+
+
+def _indexed(store: Store, example: Indexed) -> Image:
+    found = store.images.get([int(example.id)]) if isinstance(example.id, int | np.integer) else {}
+    if not found:
+        raise CirecError(f"The index has no image with the id {example.id!r}. It may have been removed.")
+    return found[example.id]
+
+
+def _image(store: Store, example: Example) -> ImageLike:
+    """Where an example's pixels are."""
+    if _is_signature(example):
+        raise CirecError("A signature has no pixels, so it goes with neither a region nor explaining.")
+    return _indexed(store, example).path if isinstance(example, Indexed) else example
+
+
+def _as_stored(signature: Array, snapshot: Snapshot) -> Array:
+    """A caller's signature, checked, and in the gallery's type."""
+    stored = snapshot.gallery.vectors
+    if len(signature) != stored.shape[1]:
+        raise CirecError(
+            f"A signature of the method {snapshot.record.name} has {stored.shape[1]:,} values, and this one has "
+            f"{len(signature):,}. An image needs the shape (height, width, 3)."
+        )
+    if signature.dtype.kind not in "iuf" or not (abs(signature.astype(float)) <= np.finfo(np.float32).max).all():
+        raise CirecError("A signature must consist of finite numbers, without NaN or infinity.")
+    floats = signature.astype(np.float32)
+    # Only the direction of an int8 signature counts, so a mean or a unit vector is scaled up and not just rounded.
+    return quantised(floats) if stored.dtype == np.int8 else floats
 
 
 def _best_variant(model: Model, ranker: Ranker, image: Pixels, without: Array) -> tuple[Pixels, Array]:
@@ -130,7 +214,7 @@ def _best_variant(model: Model, ranker: Ranker, image: Pixels, without: Array) -
     return tried[ranker.choose(signatures(), without)]
 
 
-def _hits(store: Store, ids: Array, ranking: Ranking) -> list[Hit]:
+def hits_of(store: Store, ids: Array, ranking: Ranking) -> list[Hit]:
     """Each content is shown as its nearest file that is not away; of equally near ones, as the first added."""
     groups = [[int(ids[each]) for each in (row, *ranking.copies.get(row, ()))] for row in ranking.positions.tolist()]
     with store.db.reading():
@@ -143,7 +227,7 @@ def _hits(store: Store, ids: Array, ranking: Ranking) -> list[Hit]:
         ]
         labels = store.labels.of([image.id for image, _, _ in found])
     return [
-        Hit(rank, Path(image.path), distance, labels[image.id].labels, image.away, copies=copies)
+        Hit(rank, Path(image.path), distance, labels[image.id].labels, image.away, copies=copies, id=image.id)
         for rank, (image, copies, distance) in enumerate(found, 1)
     ]
 
