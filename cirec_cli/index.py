@@ -1,11 +1,13 @@
 """The Python API's main class. Each method hands its job to the package that does it."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from cirec_cli.collection import review
 from cirec_cli.collection.changes import Changes
+from cirec_cli.collection.selection import ids_at
 from cirec_cli.errors import CirecError, ImageError, NotWritableError
 from cirec_cli.files import PathLike, existing
 from cirec_cli.images.loader import ImageLike, load
@@ -19,12 +21,12 @@ from cirec_cli.search import queries
 from cirec_cli.search.snapshot import Snapshot, Snapshots
 from cirec_cli.signatures.method_files import MethodLike, Named
 from cirec_cli.store import Store
-from cirec_cli.store.database import Database
+from cirec_cli.store.database import WRITER_SECONDS, Database
 from cirec_cli.workers.pool import Workers
 
 if TYPE_CHECKING:  # the modules behind other calls are imported on use, since a search should start quickly
     from cirec_cli.analysis.classification import Prediction
-    from cirec_cli.analysis.overview import Entry, Info
+    from cirec_cli.analysis.overview import Entry, Info, Revision
     from cirec_cli.copies.duplicates import Duplicate
     from cirec_cli.copies.matches import Match
     from cirec_cli.experiments.api import Experiments
@@ -35,6 +37,7 @@ if TYPE_CHECKING:  # the modules behind other calls are imported on use, since a
     from cirec_cli.store.integrity import Finding
 
 Paths = PathLike | Iterable[PathLike]
+Images = PathLike | queries.Indexed | Iterable[PathLike | queries.Indexed]
 Names = str | Iterable[str]
 
 
@@ -56,9 +59,12 @@ class Index:
         return cls(catalogue.create(Path(path).expanduser().resolve(), catalogue.choose(method)))
 
     @classmethod
-    def open(cls, path: PathLike) -> Self:
-        """Open an existing index. A foreign, damaged or newer file is refused and left as it is."""
-        return cls(Store(Database.open(Path(path).expanduser().resolve())))
+    def open(cls, path: PathLike, *, read_only: bool = False, wait: float = WRITER_SECONDS) -> Self:
+        """Open an existing index. A foreign, damaged or newer file is refused and left as it is.
+
+        With `read_only`, no call writes to the file. `wait` is how many seconds a write waits for another writer.
+        """
+        return cls(Store(Database.open(Path(path).expanduser().resolve(), read_only, wait)))
 
     @property
     def path(self) -> Path:
@@ -124,20 +130,55 @@ class Index:
         with self._store.writing():
             return curation.remove(self._store, listed(paths))
 
-    def label(self, paths: Paths, labels: Names | None = None, *, add: Names = (), drop: Names = ()) -> int:
+    def label(self, paths: Images, labels: Names | None = None, *, add: Names = (), drop: Names = ()) -> int:
         """Set labels by hand: replace them with `labels`, `add` some, or `drop` some. Returns the number of images."""
         from cirec_cli.collection import curation
 
         with self._store.writing():
             replacement = None if labels is None else listed(labels)
-            return curation.label(self._store, listed(paths), replacement, listed(add), listed(drop))
+            return curation.label(self._store, self._ids(paths), replacement, listed(add), listed(drop))
 
-    def unlabel(self, paths: Paths) -> int:
+    def unlabel(self, paths: Images) -> int:
         """Forget labels that were set by hand, so that the next `add` labels these images. Returns how many."""
         from cirec_cli.collection import curation
 
         with self._store.writing():
-            return curation.unlabel(self._store, listed(paths))
+            return curation.unlabel(self._store, self._ids(paths))
+
+    def set_keeper(self, images: Images, *, instead_of: Images = ()) -> None:
+        """Have `duplicates` keep these files, whichever copy it thinks the original, and no longer `instead_of`."""
+        with self._store.writing():
+            review.set_keeper(self._store, self._ids(images), self._ids(instead_of))
+
+    def mark_distinct(self, images: Images, *, others: Images = ()) -> None:
+        """Tell `duplicates` that these images are duplicates neither of one another nor of the `others`."""
+        with self._store.writing():
+            review.mark_distinct(self._store, self._ids(images), self._ids(others))
+
+    def reject(self, images: Images, label: str | None) -> None:
+        """Stop `classify` and `audit` suggesting a label for these images; with None, stop calling them outliers."""
+        with self._store.writing():
+            review.reject(self._store, self._ids(images), label)
+
+    def forget_decisions(self, images: Images) -> None:
+        """Take back `set_keeper`, `mark_distinct` and `reject` for these images."""
+        with self._store.writing():
+            review.forget(self._store, self._ids(images))
+
+    def annotations(self, images: Images) -> dict[int, review.Annotation]:
+        """The labels and decisions that these images have now, by id. Give them to `restore` to undo later changes."""
+        return review.annotations(self._store, self._ids(images))
+
+    def restore(self, annotations: Mapping[int, review.Annotation]) -> int:
+        """Put back what `annotations` returned. Returns the number of images."""
+        with self._store.writing():
+            return review.restore(self._store, annotations)
+
+    def _ids(self, images: Images) -> list[int]:
+        given = listed(images)
+        paths = [each for each in given if not isinstance(each, queries.Indexed)]
+        by_id = self._store.images.existing([each.id for each in given if isinstance(each, queries.Indexed)])
+        return sorted({*by_id, *(ids_at(self._store, paths) if paths else ())})
 
     def train(
         self,
@@ -407,11 +448,29 @@ class Index:
 
         return check(self._store)
 
-    def images(self, paths: Paths | None = None) -> "list[Entry]":
+    def images(self, paths: Images | None = None) -> "list[Entry]":
         """The indexed images, or those at or beneath `paths`, in the order of their paths."""
         from cirec_cli.analysis import overview
 
-        return overview.entries(self._store, None if paths is None else listed(paths))
+        return overview.entries(self._store, None if paths is None else self._ids(paths))
+
+    def ids(self, *, within: PathLike | None = None, label: str | None = None, unlabelled: bool = False) -> list[int]:
+        """The ids of all images, or of those in a folder, with a label or without any. They follow the paths' order."""
+        from cirec_cli.analysis import overview
+
+        return overview.ids_in_order(self._store, within, label, unlabelled)
+
+    def folders(self) -> dict[Path, int]:
+        """Each folder that has images directly in it, and how many."""
+        from cirec_cli.analysis import overview
+
+        return overview.folder_sizes(self._store)
+
+    def revision(self) -> "Revision":
+        """Tells cheaply whether results that were kept still hold, even if another process writes."""
+        from cirec_cli.analysis.overview import Revision
+
+        return Revision(self._store.models.revisions(), self._store.db.changes())
 
     def info(self) -> "Info":
         """Counts of images, labels and signatures."""

@@ -2,6 +2,7 @@ import ctypes
 import importlib
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -84,6 +85,11 @@ def require(module, install):
     except ModuleNotFoundError as error:
         missing = error.name
     pytest.fail(f"This test needs {missing}: pip install {install}", pytrace=False)
+
+
+def chromium_path():
+    found = shutil.which("chromium") or shutil.which("chromium-browser")
+    return found or pytest.fail("This test needs a browser: put chromium on PATH.", pytrace=False)
 
 
 def without_root_powers():

@@ -4,13 +4,12 @@ import base64
 import json
 import os
 import re
-import shutil
 import subprocess
 from html import unescape
 from pathlib import Path
 
 import pytest
-from helpers import TINTS, picture
+from helpers import TINTS, chromium_path, picture
 from PIL import Image
 
 from cirec_cli import Index
@@ -25,9 +24,7 @@ PROBE = """<script>addEventListener("load", () => { document.title = JSON.string
 
 @pytest.fixture
 def browse(tmp_path):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.fail("This test needs a browser: put chromium on PATH.", pytrace=False)
+    chromium = chromium_path()
 
     def look(page):
         text = Path(page).read_text()

@@ -67,7 +67,7 @@ def test_an_open_index_follows_folders_that_another_process_adds(index, photos):
 
 
 def test_threads_wait_for_the_one_that_computes_their_method(index, photos, monkeypatch):
-    monkeypatch.setattr("cirec_cli.store.database._WRITER_SECONDS", 0)
+    monkeypatch.setattr(index._store.db, "_wait", 0)
     with ThreadPoolExecutor(3) as threads:
         found = threads.map(lambda path: index.search(path, method="mpeg7")[0].label, photos.glob("red/*"))
         assert list(found) == ["red"] * 4

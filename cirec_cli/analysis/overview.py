@@ -1,8 +1,11 @@
 """What an index holds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from cirec_cli.collection.selection import ids_at
 from cirec_cli.files import PathLike
@@ -46,7 +49,10 @@ class Info:
 
 @dataclass(frozen=True)
 class Entry:
-    """One indexed image. `source` says where its labels came from: hand, folder, csv, corel, voc or none."""
+    """One indexed image. `source` says where its labels came from: hand, folder, csv, corel, voc or none.
+
+    `bytes` is the size of its file, and `id` its number in this index.
+    """
 
     path: Path
     labels: tuple[str, ...]
@@ -54,22 +60,50 @@ class Entry:
     width: int
     height: int
     away: bool
+    bytes: int
+    id: int = field(compare=False)
 
     @property
     def label(self) -> str | None:
         return self.labels[0] if self.labels else None
 
 
-def entries(store: Store, paths: Sequence[PathLike] | None) -> list[Entry]:
-    """The images at or beneath these paths, or all of them."""
+class Revision(NamedTuple):
+    """Values to compare with earlier ones: `signatures` differs once any have changed, and `anything` after any write."""
+
+    signatures: object
+    anything: object
+
+
+def entries(store: Store, ids: Sequence[int] | None) -> list[Entry]:
+    """These images, or all of them."""
     with store.db.reading():
-        ids = store.images.ids().tolist() if paths is None else ids_at(store, paths)
+        ids = store.images.ids().tolist() if ids is None else ids
         images, labels = store.images.get(ids), store.labels.of(ids)
     found = (
-        Entry(Path(image.path), labels[n].labels, labels[n].source, image.width, image.height, image.away)
-        for n, image in images.items()
+        Entry(Path(each.path), *labels[n][:2], each.width, each.height, each.away, each.source.size, n)
+        for n, each in images.items()
     )
     return sorted(found, key=lambda entry: str(entry.path))
+
+
+def ids_in_order(store: Store, within: PathLike | None, label: str | None, unlabelled: bool) -> list[int]:
+    """Folder by folder, and in each by name."""
+    with store.db.reading():
+        ids = store.images.ids_by_name(store.folders.within(None))
+        if within is not None:
+            ids = ids[np.isin(ids, ids_at(store, [within]))]
+        if label is not None:
+            ids = ids[np.isin(ids, store.labels.images_with([label]))]
+        if unlabelled:
+            ids = ids[~np.isin(ids, store.labels.images_with())]
+    found: list[int] = ids.tolist()
+    return found
+
+
+def folder_sizes(store: Store) -> dict[Path, int]:
+    with store.db.reading():
+        return dict(sorted((Path(store.folders.path(n)), size) for n, size in store.images.count_by_folder().items()))
 
 
 def folders(store: Store) -> list[Path]:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from cirec_cli.collection.selection import ids_at, select
+from cirec_cli.collection.selection import select
 from cirec_cli.errors import CirecError
 from cirec_cli.files import PathLike, is_within
 from cirec_cli.images.labels import Labelling, clean
@@ -42,10 +42,9 @@ def _means_the_folder(store: Store, path: str, ids: Sequence[int]) -> bool:
 
 
 def label(
-    store: Store, paths: Sequence[PathLike], labels: Sequence[str] | None, add: Sequence[str], drop: Sequence[str]
+    store: Store, ids: Sequence[int], labels: Sequence[str] | None, add: Sequence[str], drop: Sequence[str]
 ) -> int:
     """Start from `labels`, or from each image's own if that is None."""
-    ids = ids_at(store, paths)
     start, added, dropped = ([clean(name) for name in names] for names in (labels or (), add, drop))
     dropped = [name.casefold() for name in dropped]
     if "" in (*start, *added):
@@ -60,8 +59,7 @@ def label(
     return len(ids)
 
 
-def unlabel(store: Store, paths: Sequence[PathLike]) -> int:
-    ids = ids_at(store, paths)
+def unlabel(store: Store, ids: Sequence[int]) -> int:
     with store.db.transaction():
         for image in ids:
             store.labels.release(image)

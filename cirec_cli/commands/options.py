@@ -63,6 +63,15 @@ def find_index(db: Path | None) -> Path | None:
     return None
 
 
+def required_index(db: Path | None) -> Path:
+    if path := find_index(db):
+        return path
+    raise CirecError(
+        "No index is set for this folder. Create one with `cirec init db.sqlite`, or use --db. "
+        "A search needs none with --in FOLDER."
+    )
+
+
 def check_output(file: Path | None) -> None:
     """Refuse a bad output file before any work."""
     if file:
@@ -82,12 +91,7 @@ def check_plot(file: Path | None) -> None:
 @contextmanager
 def opened(db: Path | None, *, writes: bool = False, output: Path | None = None) -> Iterator["Index"]:
     """The index in use. `output` is a file that the command will write."""
-    path = find_index(db)
-    if path is None:
-        raise CirecError(
-            "No index is set for this folder. Create one with `cirec init db.sqlite`, or use --db. "
-            "A search needs none with --in FOLDER."
-        )
+    path = required_index(db)
     check_output(output)
     with cirec_cli.Index.open(path) as index:
         if writes:

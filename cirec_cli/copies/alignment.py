@@ -6,9 +6,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cirec_cli.copies.candidates import Candidate
+from cirec_cli.copies.candidates import Candidate, best_guess
 from cirec_cli.images.loader import resized, scaled_size
-from cirec_cli.images.sketch import ORIENTATIONS, oriented
+from cirec_cli.images.sketch import ORIENTATIONS, oriented, sketch
 from cirec_cli.vectors import Array, unit
 
 LEAST_CORRELATION = 0.93
@@ -16,6 +16,8 @@ _GLANCE = (48, 48)
 # Coarse to fine: the pixels looked at, the steps taken, and how far the mapping may still be off after them.
 _LEVELS = ((1500, 30, 0.03), (8000, 8, 0.01), (40_000, 8, 0.0))
 _POLISHING_STEPS = 6
+_SURE_CORRELATION = 0.98
+_BORDER = 5  # decoding at a reduced size can leave a last row of padding
 _MOST_SHEAR = 0.004  # a camera turns a little between two shots, and a copy does not
 _LEAST_OVERLAP, _LEAST_KEPT = 0.97, 0.5
 
@@ -52,6 +54,32 @@ def polished(whole: Array, part: Array, alignment: Alignment) -> tuple[float, Al
     part = np.ascontiguousarray(oriented(part, alignment.orientation))
     correlation, mapping = _stepped(whole, part, alignment.mapping, min(whole.size, part.size), _POLISHING_STEPS)
     return correlation, alignment._replace(mapping=mapping)
+
+
+def best_alignment(one: Array, other: Array) -> Alignment | None:
+    """How the second of two grey images lies on the first. None if no way is found, as for two different crops."""
+    guess = best_guess(*(sketch(np.dstack([grey] * 3)) for grey in (one, other)))
+    whole, part = (other, one) if guess.whole else (one, other)
+    best, correlation = None, 0.0
+    for each in alignments(whole, part, guess):
+        reached, each = polished(whole, part, each)
+        if reached > correlation:
+            best, correlation = each, reached
+        if correlation > _SURE_CORRELATION:
+            break
+    return best.inverse() if best and guess.whole else best
+
+
+def overlaid(whole: Array, part: Array, alignment: Alignment) -> tuple[Array, Array, Array]:
+    """Both images in the part's frame and a little blurred, and where they overlap."""
+    part = oriented(part, alignment.orientation)
+    size, warp = part.shape[1::-1], in_pixels(alignment.mapping, whole, part)
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    laid = cv2.warpAffine(whole, warp, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    covered = cv2.warpAffine(np.ones(whole.shape[:2], np.uint8), warp, size, flags=cv2.WARP_INVERSE_MAP)
+    inside = cv2.erode(covered, np.ones((2 * _BORDER + 1,) * 2, np.uint8), borderValue=0) > 0
+    first, second = (cv2.GaussianBlur(image.astype(np.float32, order="C"), (0, 0), 1.3) for image in (laid, part))
+    return first, second, inside
 
 
 def _standardised(image: Array) -> Array:

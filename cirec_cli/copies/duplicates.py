@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 from cirec_cli.collection.selection import ids_at
 from cirec_cli.collection.walk import is_in_photos_library
 from cirec_cli.copies.candidates import Candidate, candidates
+from cirec_cli.copies.decided import Distinctions
 from cirec_cli.copies.groups import Link, area, join
 from cirec_cli.copies.matching import Kind
 from cirec_cli.copies.originals import OLDEST, Choice, Choosing, File
@@ -29,6 +30,7 @@ EditPairs = Callable[[Store, Workers, Sequence[Image]], Iterable[tuple[Image, Im
 
 _LEAST_DISTANCE = 1e-4  # so that 0 always means the same bytes
 _EDIT_DISTANCE = 1.0
+_CHOSEN = "chosen"
 _AT_A_TIME = 8  # files of a group that one task compares, so that a large group does not look like a hung decoder
 
 
@@ -39,6 +41,7 @@ class Duplicate:
     `keep` is false for a spare file, and `reason` says why a file is kept. `kind` compares a file with the first of
     its group, or with the edit that it follows. `distance` is 0 for the first and its exact copies, and 1 for an edit.
     For the others it is the root mean square difference of pixels, from 0 to 1, to the closest match in the group.
+    `id` is the image's number in the index.
     """
 
     group: int
@@ -50,6 +53,7 @@ class Duplicate:
     keep: bool = True
     kind: Kind = "identical"
     reason: str | None = None
+    id: int | None = field(default=None, compare=False)
 
 
 class _Version(NamedTuple):
@@ -73,6 +77,7 @@ def duplicates(
     with store.db.reading():
         wanted = set(ids_at(store, paths)) if paths else None
         files = _Files(store, workers, None if within is None else set(ids_at(store, [within])), keep)
+        distinct = Distinctions(store)
         repeated, away = set(store.images.repeated_digests()), store.images.count_away()
         ids, sketches = (np.empty(0, np.int64), np.empty((0, 0), np.uint8)) if exact else store.sketches.distinct()
     if away:
@@ -92,10 +97,13 @@ def duplicates(
         seeds = {image.source.digest for image in store.images.each(wanted)}
         contents = {each for some in _connected(contents, [*pairs, *edits]) if some & seeds for each in some}
     files.confirm(contents)
-    sets, closest = join(set(files.of), list(_confirmed(pairs, files.of, workers)))
+    apart = list(distinct.links(files.of))
+    sets, closest = join(set(files.of), [*apart, *_confirmed(pairs, files.of, workers)])
+    separated = {frozenset(image.source.digest for image in link[:2]) for link in apart}
+    edits = [pair for pair in edits if frozenset(pair) not in separated]
     groups = [
         group
-        for group in _with_edits(list(_versions(sets, files, workers)), edits)
+        for group in _with_edits(list(_versions(sets, files, distinct, workers)), edits)
         if sum(len(version.files) for version in group) > 1
         and (wanted is None or any(image.id in wanted for version in group for image in version.files))
     ]
@@ -111,6 +119,7 @@ class _Files:
         self.of: dict[bytes, list[Image]] = {}
         self.protected: dict[int, str] = {}
         """The reason why an image may not be spare, by its id."""
+        self.chosen = {decision.image for decision in store.decisions.of_kind("keep")}
 
     def indexed(self) -> Iterator[Image]:
         return (image for image in self._store.images.each(self._among) if not image.away)
@@ -131,6 +140,9 @@ class _Files:
                 first = distinct.setdefault(identity(image.path), image)
                 if reason := self._protection(image.path) or self._protection(os.path.realpath(image.path)):
                     self.protected[first.id] = reason
+                if image.id in self.chosen:
+                    self.chosen.add(first.id)
+                    self.protected[first.id] = _CHOSEN
         for image in sorted(distinct.values(), key=self._precedence):
             self.of.setdefault(image.source.digest, []).append(image)
 
@@ -140,7 +152,8 @@ class _Files:
         return "in a Photos library" if is_in_photos_library(path) else None
 
     def _precedence(self, image: Image) -> tuple[object, ...]:
-        return image.id not in self.protected, image.source.modified, len(image.path), image.path
+        marks = image.id not in self.chosen, image.id not in self.protected
+        return *marks, image.source.modified, len(image.path), image.path
 
 
 def _edits(store: Store, workers: Workers, files: _Files, edit_pairs: EditPairs) -> list[tuple[bytes, bytes]]:
@@ -177,15 +190,19 @@ def _confirmed(
                 advance(1)
 
 
-def _versions(sets: Iterable[set[bytes]], files: _Files, workers: Workers) -> Iterator[_Version]:
+def _versions(
+    sets: Iterable[set[bytes]], files: _Files, distinct: Distinctions, workers: Workers
+) -> Iterator[_Version]:
     """Each set's files: the original with its exact copies, and then the others by falling size."""
     ranked = [
         sorted((files.of[digest][0] for digest in digests), key=lambda i: (-area(i), -i.source.size, i.path))
         for digests in sets
     ]
-    for images, choice in zip(ranked, _originals(ranked, workers), strict=True):
+    contenders = [[image for image in images if image.id in files.chosen][:1] or images for images in ranked]
+    for images, choice in zip(ranked, _originals(contenders, workers), strict=True):
         images.sort(key=lambda image: image.source != choice.file.source)
-        yield _Version([each for image in images for each in files.of[image.source.digest]], choice.reason)
+        every = [each for image in images for each in files.of[image.source.digest]]
+        yield _Version([each for each in every if not distinct.between(every[0], each)], choice.reason)
 
 
 def _originals(groups: Sequence[Sequence[Image]], workers: Workers) -> list[Choice]:
@@ -228,4 +245,4 @@ def _rows(
             elif image is first and not (reason and version.reason == OLDEST):
                 reason = version.reason
             sizes = image.width, image.height, image.source.size
-            yield Duplicate(number, Path(image.path), distance, *sizes, reason is not None, kind, reason)
+            yield Duplicate(number, Path(image.path), distance, *sizes, reason is not None, kind, reason, image.id)

@@ -1,7 +1,7 @@
 """Which indexed images share pixels with a file, where, and of what kind."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import get_args
 
@@ -26,6 +26,7 @@ class Match:
 
     `score` is the share of their common detail that is the same. `box` is the shared part as (x, y, width, height),
     in the pixels of `path`. The outlines are that part's corners in each image, as shares of its width and height.
+    `id` is the number of `path` in the index.
     """
 
     query: Path
@@ -35,6 +36,7 @@ class Match:
     box: tuple[int, int, int, int] | None = None
     query_outline: Outline = ()
     outline: Outline = ()
+    id: int | None = field(default=None, compare=False)
 
 
 def match(store: Store, workers: Workers, paths: Sequence[str], within: PathLike | None, missing: bool) -> list[Match]:
@@ -73,7 +75,8 @@ def _row(query: str, shared: Shared) -> Match:
     corners = np.rint(np.multiply(shared.outline, (shared.image.width, shared.image.height))).astype(int)
     (x, y), (width, height) = corners.min(axis=0).tolist(), np.ptp(corners, axis=0).tolist()
     box, score = (x, y, width, height), round(shared.score, 4)
-    return Match(Path(query), Path(shared.image.path), shared.kind, score, box, shared.query_outline, shared.outline)
+    outlines = shared.query_outline, shared.outline
+    return Match(Path(query), Path(shared.image.path), shared.kind, score, box, *outlines, shared.image.id)
 
 
 def edit_pairs(store: Store, workers: Workers, images: Sequence[Image]) -> Iterator[tuple[Image, Image]]:

@@ -11,11 +11,10 @@ from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
 
 from cirec_cli.copies import quantisation
-from cirec_cli.copies.alignment import Alignment, alignments, polished
-from cirec_cli.copies.candidates import best_guess
+from cirec_cli.copies.alignment import Alignment, best_alignment
 from cirec_cli.errors import ImageError
 from cirec_cli.images.loader import WORKING_AREA, View, resized, scaled_size, view
-from cirec_cli.images.sketch import oriented, sketch
+from cirec_cli.images.sketch import oriented
 from cirec_cli.images.sources import Source
 from cirec_cli.plugin.regions import Array
 from cirec_cli.workers.jobs import Job, attempted
@@ -30,7 +29,6 @@ _LOOSELY_EXPLAINED = 0.25  # enough if metadata points the same way
 _NEWER_CODECS = ("WEBP", "AVIF", "HEIF", "JXL")
 _SAME_PIXELS = 0.2  # grey levels on average, by which two JPEG decoders may differ
 _LEAST_SCALE = 0.6  # a file at less than this share of another's resolution is not kept for its framing
-_SURE_CORRELATION = 0.98
 _LEAST_MARGIN = 1.5  # pixels
 _PLAIN = 6  # grey levels
 
@@ -100,7 +98,7 @@ def _verdicts(one: _Copy, other: _Copy) -> Iterator[_Verdict]:
     if large.stated_area() == small.stated_area():
         yield from _only(large, small, [c.stated_area() == c.file.area for c in (large, small)], "camera metadata")
     is_examined = large.file.area <= _MOST_PIXELS and min(small.luma.shape) >= 2 * quantisation.BLOCK
-    alignment = _alignment(large, small) if is_examined else None
+    alignment = best_alignment(large.glance, small.glance) if is_examined else None
     if alignment and abs(_margins(large, small, alignment)).max() >= _LEAST_MARGIN:
         yield _by_framing(large, small, alignment)
     if large.file.area > small.file.area:
@@ -121,20 +119,6 @@ def _by_metadata(one: _Copy, other: _Copy) -> Iterator[_Verdict]:
     yield from _only(one, other, [each.alpha is not None for each in views], "transparency")
     yield from _only(one, other, [each.names_camera for each in (one, other)], "camera metadata")
     yield from _only(one, other, [each.profile is not None for each in views], "colour profile")
-
-
-def _alignment(large: _Copy, small: _Copy) -> Alignment | None:
-    """None if no way is found, as for two crops that are in one group only through the whole."""
-    guess = best_guess(*(sketch(np.dstack([copy.glance] * 3)) for copy in (large, small)))
-    whole, part = (small, large) if guess.whole else (large, small)
-    best, correlation = None, 0.0
-    for each in alignments(whole.glance, part.glance, guess):
-        reached, each = polished(whole.glance, part.glance, each)
-        if reached > correlation:
-            best, correlation = each, reached
-        if correlation > _SURE_CORRELATION:
-            break
-    return best.inverse() if best and guess.whole else best
 
 
 def _margins(whole: _Copy, part: _Copy, alignment: Alignment) -> Array:

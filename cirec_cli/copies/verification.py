@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cirec_cli.copies.alignment import LEAST_CORRELATION, Alignment, alignments, in_pixels, polished
+from cirec_cli.copies.alignment import LEAST_CORRELATION, Alignment, alignments, overlaid, polished
 from cirec_cli.copies.candidates import Candidate, best_guess
 from cirec_cli.errors import ImageError
 from cirec_cli.images import colour
@@ -28,7 +28,6 @@ DIFFERENT = math.inf
 _LEAST_DETAIL = 0.4
 _LEAST_AREA = 48 * 48 + 1  # different photos of one subject look alike below this, so only the same pixels count
 _NEARLY_ONE_SIZE = 1.1  # as a ratio of areas
-_BORDER = 5  # decoding at a reduced size can leave a last row of padding
 # Resampling and compression err most where contrast is strong, so a difference is measured against a slack.
 _SLACK, _EDGE_SLACK = np.array([5, 12, 12], np.float32), 0.2
 # A copy's errors lie all over it. A changed word or a moved hand stands out among the errors elsewhere.
@@ -99,7 +98,7 @@ def _same_pixels(whole: Array, part: Array, pair: Pair) -> tuple[float, Alignmen
 def _same_picture(whole: Array, part: Array, pair: Pair) -> tuple[float, Alignment] | None:
     whole, part = (cv2.cvtColor(pixels, cv2.COLOR_RGB2YCrCb) for pixels in (whole, part))
     for alignment in alignments(cv2.extractChannel(whole, 0), cv2.extractChannel(part, 0), pair.candidate):
-        first, second, inside = _overlaid(whole, part, alignment)
+        first, second, inside = overlaid(whole, part, alignment)
         if inside.any() and _agree(first, second, inside) and _share_detail(first, second, inside):
             return float(np.sqrt(np.mean(np.square(first - second)[inside])) / 255), alignment
     return None
@@ -119,7 +118,7 @@ def _agree_closely(pair: Pair, whole: View, part: View, alignment: Alignment) ->
     area = min(smaller, FINEST_AREA)
     if whole.has_more:
         return _agree_in_every_frame(pair, area, alignment)
-    return _agree(*_overlaid(_grey(pair.whole.view(area)), _grey(pair.part.view(area)), alignment))
+    return _agree(*overlaid(_grey(pair.whole.view(area)), _grey(pair.part.view(area)), alignment))
 
 
 def _grey(view: View) -> Array:
@@ -133,7 +132,7 @@ def _is_drawn(grey: Array) -> bool:
 
 def _agree_in_alpha(whole: View, part: View, alignment: Alignment) -> bool:
     """An image that was flattened has none, and is a copy all the same."""
-    return whole.alpha is None or part.alpha is None or _agree(*_overlaid(whole.alpha, part.alpha, alignment))
+    return whole.alpha is None or part.alpha is None or _agree(*overlaid(whole.alpha, part.alpha, alignment))
 
 
 def _agree_in_every_frame(pair: Pair, area: int, alignment: Alignment) -> bool:
@@ -148,19 +147,7 @@ def _frames_agree(whole: View, part: View, alignment: Alignment) -> bool:
     if np.array_equal(one, oriented(other, alignment.orientation)):
         return True
     colours = (cv2.cvtColor(pixels, cv2.COLOR_RGB2YCrCb) for pixels in (one, other))
-    return one.size // 3 >= _LEAST_AREA and _agree(*_overlaid(next(colours), next(colours), alignment))
-
-
-def _overlaid(whole: Array, part: Array, alignment: Alignment) -> tuple[Array, Array, Array]:
-    """Both images in the part's frame and a little blurred, and where they overlap."""
-    part = oriented(part, alignment.orientation)
-    size, warp = part.shape[1::-1], in_pixels(alignment.mapping, whole, part)
-    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    laid = cv2.warpAffine(whole, warp, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    covered = cv2.warpAffine(np.ones(whole.shape[:2], np.uint8), warp, size, flags=cv2.WARP_INVERSE_MAP)
-    inside = cv2.erode(covered, np.ones((2 * _BORDER + 1,) * 2, np.uint8), borderValue=0) > 0
-    first, second = (cv2.GaussianBlur(image.astype(np.float32, order="C"), (0, 0), 1.3) for image in (laid, part))
-    return first, second, inside
+    return one.size // 3 >= _LEAST_AREA and _agree(*overlaid(next(colours), next(colours), alignment))
 
 
 def _agree(first: Array, second: Array, inside: Array) -> bool:

@@ -12,7 +12,7 @@ from cirec_cli.reports.text import for_spreadsheet, one_line, printable
 
 def show(report: Report, form: str) -> None:
     if form == "json":
-        print(json.dumps({**report.extra, "rows": report.rows}, indent=2, default=os.fspath, allow_nan=False))
+        print(as_json(report, indent=2))
     elif form == "csv":
         write_csv(sys.stdout, report.fields, report.rows)
     elif form in ("markdown", "latex"):
@@ -20,11 +20,18 @@ def show(report: Report, form: str) -> None:
 
         print(manuscript.render(report.tables, form), end="")
     elif form in ("paths", "print0"):
-        _write_paths([os.fspath(row["path"]) for row in report.rows], form == "print0")
+        if form == "paths" and sys.stdout.isatty():
+            sys.stdout.write("".join(printable(os.fspath(row["path"])) + "\n" for row in report.rows))
+        else:
+            sys.stdout.buffer.write(as_paths(report, exact=form == "print0"))
     else:
         from cirec_cli.reports import terminal
 
         terminal.print_tables(report.tables)
+
+
+def as_json(report: Report, indent: int | None = None) -> str:
+    return json.dumps({**report.extra, "rows": report.rows}, indent=indent, default=os.fspath, allow_nan=False)
 
 
 def write_csv(file: TextIO, fields: Iterable[str], rows: Iterable[Row]) -> None:
@@ -47,10 +54,7 @@ def _csv_value(value: object) -> object:
     return for_spreadsheet(os.fspath(value)) if isinstance(value, str | os.PathLike) else value
 
 
-def _write_paths(paths: list[str], exact: bool) -> None:
-    if exact:
-        sys.stdout.buffer.write(b"".join(os.fsencode(path) + b"\0" for path in paths))
-    elif sys.stdout.isatty():
-        sys.stdout.write("".join(printable(path) + "\n" for path in paths))
-    else:
-        sys.stdout.buffer.write(b"".join(one_line(path) + b"\n" for path in paths))
+def as_paths(report: Report, exact: bool) -> bytes:
+    """A path on each line, or with `exact`, each ended by a NUL."""
+    paths = (os.fspath(row["path"]) for row in report.rows)
+    return b"".join(os.fsencode(path) + b"\0" if exact else one_line(path) + b"\n" for path in paths)

@@ -72,9 +72,10 @@ def duplicates(found: Sequence["Duplicate"], *, only_spare: bool = False) -> Rep
     spare = [each for each in found if not each.keep]
     header = ["group", "path", "kind", "distance", "pixels", "bytes", "keep"]
     table = Table("", header, cells, words=(1, 2, 6), note=spare_space(found))
+    fields = ["group", "path", "distance", "width", "height", "bytes", "keep", "kind", "reason"]
     return Report(
-        ["group", "path", "distance", "width", "height", "bytes", "keep", "kind", "reason"],
-        list(map(vars, spare if only_spare else found)),
+        fields,
+        [{field: getattr(each, field) for field in fields} for each in (spare if only_spare else found)],
         [table if found else Table("No duplicates were found.", [], [])],
         {"spare_bytes": sum(each.bytes for each in spare)},
     )

@@ -47,10 +47,15 @@ def data_uri(kind: str, content: bytes) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def embedded(pixels: Pixels) -> str:
+def jpeg(pixels: Pixels) -> bytes:
+    """The pixels alone, so nothing of a file's metadata is passed on."""
     saved = io.BytesIO()
     Image.fromarray(pixels).save(saved, "JPEG", quality=82)
-    return data_uri("jpeg", saved.getvalue())
+    return saved.getvalue()
+
+
+def embedded(pixels: Pixels) -> str:
+    return data_uri("jpeg", jpeg(pixels))
 
 
 def thumbnail(image: ImageLike, outline: Sequence[tuple[float, float]] = ()) -> str | None:

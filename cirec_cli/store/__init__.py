@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from cirec_cli.store.database import Database
+from cirec_cli.store.decisions import Decisions
 from cirec_cli.store.digests import Digests
 from cirec_cli.store.folders import Folders
 from cirec_cli.store.images import Images
@@ -24,6 +25,7 @@ class Store:
         self.folders = Folders(db)
         self.images = Images(db, self.folders)
         self.labels = Labels(db)
+        self.decisions = Decisions(db)
         self.removals = Removals(db, self.folders)
         self.skips = Skips(db, self.folders)
         self.digests = Digests(db)

@@ -25,7 +25,8 @@ T = TypeVar("T")
 APPLICATION_ID = int.from_bytes(b"CIRC")
 _FAILURES = sqlite3.Error, UnicodeDecodeError  # the second, where SQLite's message quotes damaged bytes
 _REBUILT_BY_TRAINING = "signatures", "classifiers", "model_states", "failures"
-_COMMIT_SECONDS, _BUSY_SECONDS, _WRITER_SECONDS = 2, 60, 5
+_COMMIT_SECONDS, _BUSY_SECONDS = 2, 60
+WRITER_SECONDS = 5
 
 
 class Database:
@@ -35,8 +36,8 @@ class Database:
     statements do not show: another process has written, or a transaction was rolled back.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.generation = path, 0
+    def __init__(self, path: Path, wait: float = WRITER_SECONDS) -> None:
+        self.path, self.generation, self._wait = path, 0, wait
         self._lock = threading.RLock()
         self._writer: int | None = None
         self._refusal: StoreError | None = None
@@ -69,15 +70,18 @@ class Database:
         return db
 
     @classmethod
-    def open(cls, path: Path) -> Self:
+    def open(cls, path: Path, read_only: bool = False, wait: float = WRITER_SECONDS) -> Self:
+        """`wait` is how many seconds a write waits for another writer."""
         if not path.is_file():
             raise StoreError(f"There is no index at {path}. Create one with: cirec init FILE")
         # Look first in a way that cannot write: merely opening another program's database may finish its journal.
         with contextlib.suppress(*_FAILURES), contextlib.closing(_connect(uri(path, "immutable=1"))) as probe:
             _check_owner(path, probe.execute("PRAGMA application_id").fetchone()[0])
         with contextlib.ExitStack() as undo:
-            db = cls(path)
+            db = cls(path, wait)
             undo.callback(db.close)
+            if read_only:
+                db._refusal = NotWritableError(f"{path} was opened read-only, so nothing can be saved in it.")
             _check_owner(path, db.value("PRAGMA application_id"))
             version, latest = db.format(), len(schema.migrations())
             if version > latest:
@@ -98,6 +102,7 @@ class Database:
             with self._explained(), contextlib.closing(self._connection) as original:
                 self._connection = _connect("")
                 original.backup(self._connection)
+            self._refusal = None
             with self.transaction():
                 self._migrate()
             self._refusal = error
@@ -108,6 +113,11 @@ class Database:
 
     def format(self) -> int:
         return int(self.value("PRAGMA user_version"))
+
+    def changes(self) -> tuple[int, int]:
+        """Numbers that differ after any write, whether by another connection or by this one."""
+        with self._lock:
+            return self.value("PRAGMA data_version"), self._connection.total_changes
 
     def close(self) -> None:
         with self._lock:
@@ -160,7 +170,7 @@ class Database:
                 yield lambda: None
                 return
             if self._refusal and kind == "IMMEDIATE":
-                raise self._refusal
+                raise self._refusal.with_traceback(None)
             started, had_triggers = time.monotonic(), self._has_triggers
 
             def checkpoint() -> None:
@@ -212,11 +222,13 @@ class Database:
         if self._writer == threading.get_ident():
             yield
             return
+        if self._refusal:
+            raise self._refusal.with_traceback(None)
         if not (os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)):
             raise self._read_only()
         with contextlib.ExitStack() as held:
             try:
-                held.enter_context(locked(f"{self.path}.lock", _WRITER_SECONDS))
+                held.enter_context(locked(f"{self.path}.lock", self._wait))
             except TimeoutError as error:
                 raise self._busy() from error
             except OSError as error:

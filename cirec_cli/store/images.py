@@ -79,6 +79,17 @@ class Images:
         where, values = ("1", []) if folders is None else (f"folder {AMONG}", [json.dumps(list(folders))])
         return np.sort(from_text(self._db.value(f"SELECT group_concat(id) FROM images WHERE {where}", *values)))
 
+    def existing(self, ids: Sequence[int]) -> list[int]:
+        return [image for (image,) in self._db.all(f"SELECT id FROM images WHERE id {AMONG}", json.dumps(ids))]
+
+    def ids_by_name(self, folders: Sequence[int]) -> Array:
+        """Of the images in these folders: folder by folder as given, and in each by name."""
+        rows = "SELECT images.id FROM json_each(?) AS given JOIN images ON folder = value ORDER BY given.key, name"
+        return np.array(self._db.all(rows, json.dumps(folders)), np.int64).reshape(-1)
+
+    def count_by_folder(self) -> dict[int, int]:
+        return dict(self._db.all("SELECT folder, count(*) FROM images GROUP BY folder"))
+
     def distinct_ids(self, among: Sequence[int] | None, without: Sequence[int]) -> Array:
         """One id for each content that is not away, of all images or of those `among` these; rising."""
         where, values = ("1", []) if among is None else (f"id {AMONG}", [json.dumps(among)])

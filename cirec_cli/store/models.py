@@ -103,6 +103,10 @@ class Models:
             raise self._db.damaged("a method's state is missing")
         return ModelState(*rows[0])
 
+    def revisions(self) -> tuple[tuple[int, int], ...]:
+        """Each active model's id, with a number that rises whenever its signatures change."""
+        return tuple(self._db.all("SELECT id, revision FROM models JOIN model_states ON model = id WHERE active"))
+
     def note_fit(self, model: int, checked_to: int, misfits: int, baseline: float | None) -> None:
         with self._db.transaction():
             self._db.run(

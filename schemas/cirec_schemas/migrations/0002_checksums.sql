@@ -39,6 +39,18 @@ CREATE TABLE failures (
     PRIMARY KEY (model, digest)
 ) WITHOUT ROWID;
 
+-- What users have decided while reviewing. For each kind, `value` is:
+--   keep      empty. Among its copies, this is the file to keep.
+--   distinct  'NAME:SIDE'. Images with the same name and different sides are not duplicates of one another.
+--   reject    a label that is not to be suggested for the image, or empty if it is not to be called an outlier.
+CREATE TABLE decisions (
+    image    INTEGER NOT NULL REFERENCES images ON DELETE CASCADE,
+    kind     TEXT NOT NULL,
+    value    TEXT NOT NULL,
+    checksum INTEGER,
+    PRIMARY KEY (image, kind, value)
+) WITHOUT ROWID;
+
 -- The last column of every table is a checksum of the others; cirec_cli/store/schema.py defines the function.
 ALTER TABLE settings ADD COLUMN checksum INTEGER;
 ALTER TABLE roots ADD COLUMN checksum INTEGER;
