@@ -11,8 +11,9 @@ from .catalog import plot as plot
 from .catalog import plugins as plugins
 from .catalog import tabulate as tabulate
 from .collection.changes import Changes as Changes
-from .copies.duplicates import Duplicate as Duplicate
 from .copies.matches import Match as Match
+from .copies.difference import difference as difference
+from .copies.duplicates import Duplicate as Duplicate
 from .demo import make_demo as make_demo
 from .errors import CirecError as CirecError
 from .errors import ImageError as ImageError
@@ -26,3 +27,4 @@ from .folder_index import open_folder as open_folder
 from .index import Index as Index
 from .search.queries import Hit as Hit
 from .version import __version__ as __version__
+from .web.server import serve as serve

@@ -21,7 +21,7 @@ from cirec_cli.version import __version__
 COMMANDS = (
     *("init", "add", "search", "classify", "match", "duplicates", "describe"),
     *("sync", "train", "remove", "label", "info", "check", "export"),
-    *("experiment", "runs", "methods", "plugins", "demo"),
+    *("experiment", "runs", "methods", "plugins", "demo", "serve"),
 )
 _WINDOWS = os.name == "nt"
 

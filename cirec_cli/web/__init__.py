@@ -1,0 +1,1 @@
+"""The local page: a second front end on the Python API."""
