@@ -14,7 +14,7 @@ from cirec_cli.plugin.regions import Array, Pixels
 from cirec_cli.signatures.features import describe
 from cirec_cli.signatures.method import Method
 from cirec_cli.signatures.model import Model
-from cirec_cli.workers.jobs import PictureJob
+from cirec_cli.workers.jobs import PictureJob, Result
 from cirec_cli.workers.pool import Workers
 
 
@@ -63,8 +63,8 @@ class Signing(PictureJob[Signed]):
 
 
 def sign_files(
-    workers: Workers, job: Signing, sources: Sequence[Source], title: str | None = None
-) -> Iterator[tuple[Source, Signed | ImageError]]:
+    workers: Workers, job: PictureJob[Result], sources: Sequence[Source], title: str | None = None
+) -> Iterator[tuple[Source, Result | ImageError]]:
     """Each file, in order, with what was made of it or why it cannot be read. With a title, progress is shown.
 
     Files of one content are decoded once, and share the outcome.
@@ -73,9 +73,9 @@ def sign_files(
     for source in sources:
         distinct.setdefault(source.digest, source)
     results = workers.map(job, distinct.values(), len(distinct), title)
-    waiting, shared = Counter(source.digest for source in sources), dict[bytes, Signed | ImageError]()
+    waiting, shared = Counter(source.digest for source in sources), dict[bytes, Result | ImageError]()
     for source in sources:
-        result = shared.pop(source.digest, None) or next(results)[1]
+        result = shared.pop(source.digest) if source.digest in shared else next(results)[1]
         waiting[source.digest] -= 1
         if waiting[source.digest]:
             shared[source.digest] = result

@@ -14,7 +14,15 @@ _SHARPNESS = 4  # a link's weight falls with this power of its similarity, so sm
 
 
 def diffusion_distances(similarities: Array, neighbours: int, alpha: float) -> Array:
-    """From the first image to each of the others: 1 minus the cosine of their diffused rows.
+    """From the first image to each of the others: 1 minus the cosine of their diffused rows."""
+    diffused = diffuse(similarities, neighbours, alpha)
+    norms = np.sqrt(np.einsum("ij,ij->i", diffused, diffused))
+    apart: Array = 1 - diffused[1:] @ diffused[0] / (norms[1:] * norms[0])
+    return apart.clip(0, 1)
+
+
+def diffuse(similarities: Array, neighbours: int, alpha: float) -> Array:
+    """A row for each image: how much of what spreads from it reaches each of the others.
 
     `similarities` has a value of at most 1 for every two images. Its diagonal is overwritten.
     """
@@ -28,10 +36,7 @@ def diffusion_distances(similarities: Array, neighbours: int, alpha: float) -> A
     links[rows, closest] = strengths / np.sqrt(np.arange(1, neighbours + 1, dtype=np.float32))
     links = _MUTUAL_SHARE * np.sqrt(links * links.T) + (1 - _MUTUAL_SHARE) / 2 * (links + links.T)
     scale = links.sum(axis=1) ** -0.5
-    diffused = _inverse(np.eye(count, dtype=np.float32) - alpha * scale[:, None] * links * scale)
-    norms = np.sqrt(np.einsum("ij,ij->i", diffused, diffused))
-    apart: Array = 1 - diffused[1:] @ diffused[0] / (norms[1:] * norms[0])
-    return apart.clip(0, 1)
+    return _inverse(np.eye(count, dtype=np.float32) - alpha * scale[:, None] * links * scale)
 
 
 def _inverse(matrix: Array) -> Array:

@@ -115,6 +115,9 @@ def search(
     given, recognise = [*examples, *unwanted], recogniser(store, snapshot)
     known = [_known(store, snapshot, recognise, each) for each in given]
     without = gallery.positions(sorted({number for query in known for number in query.itself}))
+    # Whoever has judged a result has seen its picture. The query's own copies may be what the search is for.
+    marked = [each.id for each in given[0 if texts else 1 :] if isinstance(each, Indexed)]
+    without = np.union1d(without, ranker.with_copies(gallery.positions(marked)))
 
     signatures = []
     for number, (stored, _) in enumerate(known):
@@ -127,7 +130,7 @@ def search(
         np.array([*(model.sign_text(words) if words else ()), *signed])
         for words, signed in [(texts, signatures[: len(examples)]), (unwanted_texts, signatures[len(examples) :])]
     )
-    hits = hits_of(store, gallery.ids, ranker.rank(wanted, top, without, others, bool(texts or unwanted_texts)))
+    hits = hits_of(store, gallery.ids, ranker.rank(wanted, top, without, others, (len(texts), len(unwanted_texts))))
     return _explained(model, [_image(store, each) for each in given[: len(examples)]], hits) if explain else hits
 
 
@@ -214,7 +217,7 @@ def _best_variant(model: Model, ranker: Ranker, image: Pixels, without: Array) -
     return tried[ranker.choose(signatures(), without)]
 
 
-def hits_of(store: Store, ids: Array, ranking: Ranking) -> list[Hit]:
+def hits_of(store: Store, ids: Array, ranking: Ranking, query: Path | None = None) -> list[Hit]:
     """Each content is shown as its nearest file that is not away; of equally near ones, as the first added."""
     groups = [[int(ids[each]) for each in (row, *ranking.copies.get(row, ()))] for row in ranking.positions.tolist()]
     with store.db.reading():
@@ -227,7 +230,16 @@ def hits_of(store: Store, ids: Array, ranking: Ranking) -> list[Hit]:
         ]
         labels = store.labels.of([image.id for image, _, _ in found])
     return [
-        Hit(rank, Path(image.path), distance, labels[image.id].labels, image.away, copies=copies, id=image.id)
+        Hit(
+            rank,
+            Path(image.path),
+            distance,
+            labels[image.id].labels,
+            image.away,
+            copies=copies,
+            id=image.id,
+            query=query,
+        )
         for rank, (image, copies, distance) in enumerate(found, 1)
     ]
 
