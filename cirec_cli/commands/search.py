@@ -14,7 +14,12 @@ if TYPE_CHECKING:
 
 
 def search(
-    images: Annotated[list[Path] | None, typer.Argument(help="Example images.", readable=False)] = None,
+    images: Annotated[
+        list[Path] | None, typer.Argument(help="Example images; with --each, folders too.", readable=False)
+    ] = None,
+    each: Annotated[
+        bool, typer.Option("--each", help="Search for each file, and each image in a folder, on its own.")
+    ] = False,
     text: Annotated[
         list[str] | None, typer.Option(metavar="WORDS", help="What to look for, such as 'a dog on a beach'.")
     ] = None,
@@ -45,28 +50,41 @@ def search(
     from cirec_cli.files import existing
 
     images, box = images or [], _box(region) if region else None
+    if each and (not images or text or not_text or unwanted or region or explain):
+        raise typer.BadParameter(
+            "--each needs files or folders, and no --text, --not-text, --not, --region or --explain"
+        )
     if not (images or text):
         raise typer.BadParameter("give an example image, or --text WORDS")
     words = " ".join(map(str, images))
-    if images and not any(os.path.lexists(image.expanduser()) or image.suffix or image.parent.name for image in images):
+    are_paths = any(os.path.lexists(image.expanduser()) or image.suffix or image.parent.name for image in images)
+    if images and not (are_paths or each):
         raise CirecError(f"There is no file {words}. To search by words: cirec search --text {shlex.quote(words)}")
     existing([*images, *(unwanted or [])])
+    if not each and (folders := [str(image) for image in images if image.expanduser().is_dir()]):
+        command = f"cirec search --each {shlex.quote(folders[0])}"
+        raise CirecError(f"{folders[0]} is a folder. To search for each image in it: {command}")
     options.check_output(html)
     with options.opened_in(db, folder, jobs, method, for_words=bool(text or not_text)) as (index, cached):
-        hits = index.search(
-            images,
-            top,
-            text=text,
-            unwanted_text=not_text,
-            method=None if cached else method,
-            unwanted=unwanted or (),
-            region=box,
-            labels=labels or (),
-            within=None if cached else folder,
-            explain=explain,
-            jobs=jobs,
-        )
-        output.show(index, hits, listings.hits(hits, explain), "print0" if print0 else format, html, preview, images)
+        method, within = (None, None) if cached else (method, folder)
+        if each:
+            hits = index.search_each(images, top, method=method, labels=labels or (), within=within, jobs=jobs)
+        else:
+            hits = index.search(
+                images,
+                top,
+                text=text,
+                unwanted_text=not_text,
+                method=method,
+                unwanted=unwanted or (),
+                region=box,
+                labels=labels or (),
+                within=within,
+                explain=explain,
+                jobs=jobs,
+            )
+        report, form = listings.hits(hits, explain, each=each), "print0" if print0 else format
+        output.show(index, hits, report, form, html, preview, () if each else images)
 
 
 def _box(text: str) -> "Region":

@@ -3,6 +3,8 @@
 import io
 import os
 from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +16,19 @@ from cirec_cli.store import Store
 from cirec_cli.store.images import PAGE
 from cirec_cli.store.signatures import Gallery
 from cirec_cli.vectors import Array
+
+
+class Signatures(NamedTuple):
+    """The indexed images' paths, and an array with a row for each."""
+
+    paths: list[Path]
+    signatures: Array
+
+
+def signatures(store: Store, gallery: Gallery) -> Signatures:
+    """The array is a copy, which the caller may change."""
+    entries = list(_entries(store, gallery.ids))
+    return Signatures([Path(name) for _, name, _ in entries], gallery.vectors[[row for row, _, _ in entries]])
 
 
 def kind_of(path: str | os.PathLike[str]) -> str:
