@@ -9,7 +9,7 @@ import pytest
 from helpers import TINTS, picture, validate
 from PIL import Image, ImageOps
 
-from cirec_cli import ImageError
+from cirec_cli import ImageError, Index
 
 
 @pytest.fixture
@@ -54,3 +54,9 @@ def test_a_folder_suggests_each_and_options_for_one_query_are_refused(cirec, ind
     assert "cirec search --each photos/red" in cirec.error("search", "photos/red")
     cirec("search", "--each", status=2)
     cirec("search", "--each", "photos", "--not", "photos/red/0.jpg", status=2)
+
+
+def test_reranked_results_are_those_of_separate_searches_to_the_last_digit(corel_fusion, data):
+    files = [*sorted((data / "corel").iterdir())[::20], *sorted((data / "holidays").rglob("*.jpg"))[::40]]
+    with Index.open(corel_fusion) as index:
+        assert index.search_each(files) == [replace(hit, query=file) for file in files for hit in index.search(file)]

@@ -21,8 +21,11 @@ from cirec_cli.search.variants import variants
 from cirec_cli.signatures.features import describe
 from cirec_cli.signatures.model import Model
 from cirec_cli.store import Store
+from cirec_cli.threads import in_parallel, one_blas_thread
 from cirec_cli.workers.jobs import PictureJob
 from cirec_cli.workers.pool import Workers
+
+_MOST_THREADS = 2  # about half of a ranking holds the GIL
 
 
 class QueryFile(NamedTuple):
@@ -93,6 +96,7 @@ def _signed(
     return {path: QueryFile(signatures[path], itself[path]) for path in files if path in signatures}
 
 
+@one_blas_thread()
 def sign(store: Store, snapshot: Snapshot, images: Sequence[ImageLike], workers: Workers) -> Array:
     """A row for each image, so one that cannot be read is an error."""
 
@@ -114,9 +118,13 @@ def search_each(
     """Each file's results, as a search for it alone gives them. `among` has the ids to rank; None means all."""
     queries.check_top(top)
     gallery, ranker = queries.narrowed(store, snapshot, among)
-    files, hits = sign_queries(store, snapshot, paths, workers, with_variants=True), []
-    for path, (signatures, itself) in track(files.items(), "Searching", len(files)):
-        without = gallery.positions(itself)
+    files = sign_queries(store, snapshot, paths, workers, with_variants=True)
+
+    def search(path: str) -> list[queries.Hit]:
+        signatures, without = files[path].signatures, gallery.positions(files[path].itself)
         chosen = signatures[ranker.choose(signatures, without) if len(signatures) > 1 else 0]
-        hits += queries.hits_of(store, gallery.ids, ranker.rank(chosen[None], top, without), Path(path))
-    return hits
+        return queries.hits_of(store, gallery.ids, ranker.rank(chosen[None], top, without), Path(path))
+
+    return [
+        hit for hits in track(in_parallel(search, files, most=_MOST_THREADS), "Searching", len(files)) for hit in hits
+    ]

@@ -6,7 +6,7 @@ best rows are ever compared, so the cost does not grow with the gallery.
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -129,6 +129,7 @@ class Contents:
         self._hidden.append(row)
 
 
+@lru_cache(maxsize=2048)  # one search after another meets the same pairs
 def _is_resave(one: bytes, other: bytes) -> bool:
     """The keys are compared first, since that is far quicker and rules out most pairs."""
     return (

@@ -25,6 +25,7 @@ from cirec_cli.signatures.model import Model
 from cirec_cli.store import Store
 from cirec_cli.store.images import Image
 from cirec_cli.store.signatures import Gallery
+from cirec_cli.threads import one_blas_thread
 from cirec_cli.vectors import quantised
 
 Region = tuple[int, int, int, int]
@@ -90,6 +91,7 @@ def recogniser(store: Store, snapshot: Snapshot) -> Callable[[str, bytes], Query
     return recognise
 
 
+@one_blas_thread()
 def search(
     store: Store,
     snapshot: Snapshot,

@@ -136,7 +136,7 @@ class Ranker:
                 feedback.likeness(between, typical), feedback.likeness(to_gallery, typical), count
             )
 
-        relevance: Array = learned(examples, apart, len(good))
+        relevance = learned(examples, apart, len(good))
         if not (settings := self._rerank):
             return relevance
         best = contents.best(scores := _as_distances(relevance, without), max(settings.expand, _FEWEST_TO_RERANK))
@@ -145,7 +145,7 @@ class Ranker:
         most = _most_neighbours(scores)
         more = self._gallery[best[: min(settings.expand, most)]]
         expanded = learned(np.vstack([more, examples]), np.vstack([self._scanner(more), apart]), len(more) + len(good))
-        relevance = (relevance + expanded) / 2
+        relevance[:] = (relevance + expanded) / 2
 
         shortlist, count = contents.best(_as_distances(relevance, without), settings.shortlist), len(examples)
         rows = unit(examples) if self._distance.angular else examples
