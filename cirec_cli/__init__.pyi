@@ -1,6 +1,8 @@
 # The public names. Type checkers and editors read this file, and so does `__init__.py`.
 
+from .analysis.audit import Suspect as Suspect
 from .analysis.classification import Prediction as Prediction
+from .analysis.clusters import Member as Member
 from .analysis.overview import Entry as Entry
 from .analysis.overview import Info as Info
 from .catalog import classify as classify

@@ -25,8 +25,10 @@ from cirec_cli.store.database import WRITER_SECONDS, Database
 from cirec_cli.workers.pool import Workers
 
 if TYPE_CHECKING:  # the modules behind other calls are imported on use, since a search should start quickly
+    from cirec_cli.analysis.audit import Suspect
     from cirec_cli.analysis.classification import Prediction
     from cirec_cli.analysis.overview import Entry, Info, Revision
+    from cirec_cli.analysis.clusters import Member
     from cirec_cli.copies.duplicates import Duplicate
     from cirec_cli.copies.matches import Match
     from cirec_cli.experiments.api import Experiments
@@ -363,6 +365,49 @@ class Index:
                 snapshot = self._snapshot(named, jobs) if named.method.learns else Snapshot.empty(named)
             return classify_by_words(store, snapshot, found, names, workers)
 
+    def cluster(
+        self,
+        count: int | None = None,
+        *,
+        method: MethodLike | None = None,
+        within: PathLike | None = None,
+        seed: int = 0,
+        jobs: int | None = None,
+    ) -> "list[Member]":
+        """The images in `count` groups, or in as many as fit best: the largest first, and each from its centre out.
+
+        Labels play no part. Images that are away, or not `within` a folder, are left out.
+        """
+        from cirec_cli.analysis.clusters import cluster
+        from cirec_cli.analysis.embedding import embed
+
+        check_seed(seed)
+        if count is not None and count < 1:
+            raise CirecError(f"count must be 1 or more, not {count}.")
+        snapshot, store = self._snapshot(self._resolve(method), jobs), self._store
+        return cluster(store, embed(store, snapshot, queries.allowed(store, (), within)), count, seed)
+
+    def audit(
+        self,
+        *,
+        top: int | None = None,
+        method: MethodLike | None = None,
+        within: PathLike | None = None,
+        jobs: int | None = None,
+    ) -> "list[Suspect]":
+        """The images that may be mislabelled, and then the outliers; the surest of each first.
+
+        There are at most `top` of each: by default a tenth of the images, and at least 100. Images that are away, or
+        not `within` a folder, are left out.
+        """
+        from cirec_cli.analysis.audit import audit
+        from cirec_cli.analysis.embedding import embed
+
+        if top is not None and top < 1:
+            raise CirecError(f"top must be 1 or more, not {top}.")
+        snapshot, store = self._snapshot(self._resolve(method), jobs), self._store
+        return audit(store, embed(store, snapshot, queries.allowed(store, (), within)), top)
+
     def inspect(self, image: ImageLike, *, method: MethodLike | None = None) -> "list[ChannelView]":
         """For each channel of the method: the image's regions, their words, and its part of the signature.
 
@@ -415,7 +460,7 @@ class Index:
         return statistics.between_methods(*runs) if second is None else statistics.between_runs(*runs)
 
     def write_page(self, result: "Result | Results", path: PathLike, examples: Sequence[ImageLike] = ()) -> None:
-        """Write an experiment, or the results of `search`, `match`, `duplicates` or `classify`, as one page."""
+        """Write an experiment, or the images that a call such as `search` or `cluster` returned, as one page."""
         from cirec_cli.analysis import overview
 
         roots = overview.folders(self._store)

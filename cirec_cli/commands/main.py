@@ -19,7 +19,7 @@ from cirec_cli.errors import CirecError
 from cirec_cli.version import __version__
 
 COMMANDS = (
-    *("init", "add", "search", "classify", "match", "duplicates", "describe"),
+    *("init", "add", "search", "classify", "match", "duplicates", "cluster", "audit", "describe"),
     *("sync", "train", "remove", "label", "info", "check", "export"),
     *("experiment", "runs", "methods", "plugins", "demo", "serve"),
 )

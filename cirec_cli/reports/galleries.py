@@ -1,4 +1,4 @@
-"""Pictures of search results, matches, duplicates and predictions: as an HTML page, or in the terminal."""
+"""Pictures of the images that a command found: as an HTML page, or in the terminal."""
 
 import os
 import sys
@@ -7,7 +7,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from cirec_cli.analysis.audit import Suspect
 from cirec_cli.analysis.classification import Prediction
+from cirec_cli.analysis.clusters import Member
 from cirec_cli.copies.duplicates import Duplicate
 from cirec_cli.copies.matches import Match
 from cirec_cli.copies.matching import Outline
@@ -18,7 +20,9 @@ from cirec_cli.reports.listings import spare_space
 from cirec_cli.reports.text import printable
 from cirec_cli.search.queries import Hit
 
-Results = Sequence[Hit] | Sequence[Match] | Sequence[Duplicate] | Sequence[Prediction]
+Results = (
+    Sequence[Hit] | Sequence[Match] | Sequence[Duplicate] | Sequence[Prediction] | Sequence[Member] | Sequence[Suspect]
+)
 _MOST_ON_A_PAGE, _MOST_IN_A_TERMINAL = 5000, 100
 _PREVIEW_COLUMNS, _PREVIEW_PIXELS_HIGH = 36, 24
 
@@ -32,6 +36,12 @@ class _Item(NamedTuple):
 
 
 def _items(results: Results, examples: Sequence[ImageLike], most: int) -> list[_Item]:
+    if len(results) > most and isinstance(
+        results[0], Member | Suspect
+    ):  # the first section must not crowd out the rest
+        sections = [list(some) for _, some in groupby(_described(results), lambda item: item.section)][:most]
+        log.warning("Only the first %s of each group are shown as pictures.", f"{most // len(sections):,}")
+        return [item for some in sections for item in some[: most // len(sections)]]
     if len(results) > most:
         log.warning("Only the first %s are shown as pictures.", counted(most, "result"))
     return [*(_Item("Searched for", image) for image in examples), *_described(results[:most])]
@@ -43,6 +53,14 @@ def _described(results: Results) -> Iterator[_Item]:
             words = [f"distance {each.distance:.3f}", *each.labels, *["away"] * each.away]
             words += [f"+{each.copies:,} more"] * bool(each.copies)
             yield _Item("Results", each.path, ", ".join(words), str(each.rank))
+        elif isinstance(each, Member):
+            yield _Item(
+                f"Cluster {each.cluster}", each.path, ", ".join([f"distance {each.distance:.3f}", *each.labels])
+            )
+        elif isinstance(each, Suspect):
+            section = "Possibly mislabelled" if each.suggested else "Least like the rest"
+            caption = f"{each.label}, or {each.suggested}?" if each.suggested else each.label or ""
+            yield _Item(section, each.path, caption, f"{each.score:.2f}")
     for match in (each for each in results if isinstance(each, Match)):
         section = match.query.name if match.path else "No match"
         yield _Item(section, match.query, badge="query", outline=match.query_outline)
@@ -75,6 +93,7 @@ def write_page(
         pages.Section(title, cards=[card for _, card in some]) for title, some in groupby(cards, lambda each: each[0])
     ]
     titles = {Hit: "Similar images", Match: "Matches", Duplicate: "Duplicates", Prediction: "Predicted labels"}
+    titles |= {Member: "Clusters", Suspect: "Audit"}
     title = titles[type(results[0])] if results else "Nothing found"
     copies = [each for each in results if isinstance(each, Duplicate)]
     pages.write(path, title, counted(len(results), "image") + (f". {spare_space(copies)}" if copies else "."), sections)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from cirec_cli.progress import counted
@@ -9,10 +10,11 @@ from cirec_cli.reports.report import Report, Row, Table
 from cirec_cli.reports.text import short_path
 
 if TYPE_CHECKING:
-    from cirec_cli import Changes, Duplicate, Entry, Hit, Info, Match, Prediction
+    from cirec_cli import Changes, Duplicate, Entry, Hit, Info, Match, Member, Prediction, Suspect
 
 
 _CHANGES = {"left_out": "left out as removed", "unsigned": "not searchable until back"}
+_MEMBERS_SHOWN, _SUSPECTS_SHOWN, _OUTLIERS_SHOWN = 5, 20, 10
 
 
 def plain(fields: Sequence[str], rows: Sequence[Row]) -> Report:
@@ -99,6 +101,41 @@ def predictions(found: Sequence["Prediction"]) -> Report:
     cells = [[short_path(each.path), ", ".join(each.labels), f"{each.score:.3f}"] for each in found]
     fields = ["path", "label", "score", "labels"]
     return Report(fields, list(map(vars, found)), [Table("", fields[:3], cells, words=(0, 1))])
+
+
+def members(found: Sequence["Member"]) -> Report:
+    """The table has only the most typical images of each cluster."""
+    fields, cells = ["cluster", "path", "label", "distance"], []
+    clusters = [list(some) for _, some in groupby(found, lambda each: each.cluster)]
+    for some in clusters:
+        for place, each in enumerate(some[:_MEMBERS_SHOWN]):
+            heading = ["", ""] if place else [str(each.cluster), f"{len(some):,}"]
+            cells.append([*heading, short_path(each.path), ", ".join(each.labels), f"{each.distance:.4f}"])
+    note = f"{counted(len(found), 'image')} in {counted(len(clusters), 'cluster')}."
+    note += " These are the most typical; --format csv lists all." * (len(cells) < len(found))
+    table = Table("", ["cluster", "images", *fields[1:]], cells, words=(2, 3), note=note)
+    return Report(fields, [{field: getattr(each, field) for field in fields} for each in found], [table])
+
+
+def suspects(found: Sequence["Suspect"], *, brief: bool) -> Report:
+    """`brief` tables have only the first few of each finding, and no label that is more likely right than wrong."""
+    fields = ["finding", "path", "label", "suggested", "score"]
+    doubted, outliers = ([each for each in found if each.finding == kind] for kind in ("mislabelled", "outlier"))
+    title = "Possibly mislabelled"
+    if brief:
+        doubted, outliers = [each for each in doubted if each.score > 0.5], outliers[:_OUTLIERS_SHOWN]
+        title, doubted = f"Probably mislabelled: {counted(len(doubted), 'image')}", doubted[:_SUSPECTS_SHOWN]
+    labels = [[short_path(s.path), s.label or "", s.suggested or "", f"{s.score:.2f}"] for s in doubted]
+    odd = [[short_path(s.path), s.label or "", f"{s.score:.2f}"] for s in outliers]
+    more = len(found) - len(labels) - len(odd)
+    note = f"--format csv or --html lists {more:,} more, which are less sure." * bool(more)
+    tables = [
+        Table(title, fields[1:], labels, words=(0, 1, 2)) if labels else Table("No label was found wrong.", [], []),
+        Table("Least like the rest", ["path", "label", "score"], odd, words=(0, 1), note=note)
+        if odd
+        else Table("No image stands out.", [], [], note=note),
+    ]
+    return Report(fields, [{field: getattr(each, field) for field in fields} for each in found], tables)
 
 
 def changes(made: "Changes", total: int) -> Report:
