@@ -27,6 +27,7 @@ from .experiments.results import Measure as Measure
 from .experiments.results import Result as Result
 from .folder_index import open_folder as open_folder
 from .index import Index as Index
+from .reports.export import Signatures as Signatures
 from .search.queries import Hit as Hit
 from .version import __version__ as __version__
 from .web.server import serve as serve

@@ -22,6 +22,7 @@ from cirec_cli.search.snapshot import Snapshot, Snapshots
 from cirec_cli.signatures.method_files import MethodLike, Named
 from cirec_cli.store import Store
 from cirec_cli.store.database import WRITER_SECONDS, Database
+from cirec_cli.vectors import Array
 from cirec_cli.workers.pool import Workers
 
 if TYPE_CHECKING:  # the modules behind other calls are imported on use, since a search should start quickly
@@ -34,6 +35,7 @@ if TYPE_CHECKING:  # the modules behind other calls are imported on use, since a
     from cirec_cli.experiments.api import Experiments
     from cirec_cli.experiments.results import Result
     from cirec_cli.experiments.statistics import Difference
+    from cirec_cli.reports.export import Signatures
     from cirec_cli.reports.galleries import Results
     from cirec_cli.signatures.inspection import ChannelView
     from cirec_cli.store.integrity import Finding
@@ -256,13 +258,13 @@ class Index:
 
     def search(
         self,
-        image: ImageLike | Sequence[ImageLike] = (),
+        image: queries.Example | Sequence[queries.Example] = (),
         top: int = 10,
         *,
         text: Names | None = None,
         unwanted_text: Names | None = None,
         method: MethodLike | None = None,
-        unwanted: ImageLike | Sequence[ImageLike] = (),
+        unwanted: queries.Example | Sequence[queries.Example] = (),
         region: queries.Region | None = None,
         labels: Names = (),
         within: PathLike | None = None,
@@ -271,8 +273,12 @@ class Index:
     ) -> list[queries.Hit]:
         """The indexed images most like `image`: a path, a PIL image or an RGB array, or a list of them.
 
-        The example files themselves are left out. Images like those in `unwanted` are pushed back. `region` is the
-        part (x, y, width, height) of the example to search for. `labels` and the folder `within` limit the results.
+        A signature may stand for an image, and a matrix of signatures for several. The example files themselves are
+        left out. `region` is the part (x, y, width, height) of the example to search for. `labels` and the folder
+        `within` limit the results.
+
+        To refine a search, give the query and then the good results as examples, and the bad ones as `unwanted`. The
+        ranking learns from them all: images like the good ones move up, and images like the bad ones move down.
 
         `text` and `unwanted_text` are words to use as examples too. They need a method that understands words, and
         with none named, take one that the index holds.
@@ -291,6 +297,43 @@ class Index:
             among=queries.allowed(self._store, listed(labels), within),
             explain=explain,
         )
+
+    def search_each(
+        self,
+        paths: Paths,
+        top: int = 10,
+        *,
+        method: MethodLike | None = None,
+        labels: Names = (),
+        within: PathLike | None = None,
+        jobs: int | None = None,
+    ) -> list[queries.Hit]:
+        """For image files, and all in folders: what `search` finds for each, in one list. A hit names its `query`.
+
+        A file that cannot be read is warned of.
+        """
+        from cirec_cli.analysis.query_files import search_each
+
+        found, snapshot = existing(listed(paths)), self._snapshot(self._resolve(method), jobs)
+        among = queries.allowed(self._store, listed(labels), within)
+        with Workers(jobs) as workers:
+            return search_each(self._store, snapshot, found, top, among, workers)
+
+    def signatures(self, method: MethodLike | None = None) -> "Signatures":
+        """The indexed images' paths, and a new array with the signature of each."""
+        from cirec_cli.reports import export
+
+        return export.signatures(self._store, self._snapshot(self._resolve(method)).gallery)
+
+    def sign(
+        self, images: ImageLike | Iterable[ImageLike], method: MethodLike | None = None, *, jobs: int | None = None
+    ) -> Array:
+        """A row for each path, PIL image or RGB array: the signature that `add` would store. Nothing is added."""
+        from cirec_cli.analysis.query_files import sign
+
+        snapshot = self._snapshot(self._resolve(method), jobs)
+        with Workers(jobs) as workers:
+            return sign(self._store, snapshot, listed(images), workers)
 
     def match(
         self, paths: Paths, *, within: PathLike | None = None, missing: bool = False, jobs: int | None = None

@@ -7,7 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 A = TypeVar("A")
@@ -79,12 +79,27 @@ def in_parallel(
     pools = threadpoolctl.ThreadpoolController()
     limit_openmp = partial(pools.select(user_api="openmp").limit, limits=1)
     # OpenMP's limit belongs to each thread, except on Windows. BLAS's belongs to the process.
-    with ignoring_warnings(), limit_openmp(), ExitStack() as stack:
-        for blas in pools.select(user_api="blas").lib_controllers:
-            stack.enter_context(shared(blas.filepath, partial(_single_threaded, blas)))
+    with ignoring_warnings(), limit_openmp(), one_blas_thread(pools), ExitStack() as stack:
         executor = ThreadPoolExecutor(min(cores(), most), initializer=limit_openmp)
         stack.callback(executor.shutdown, cancel_futures=True)
         yield from executor.map(function, items)
+
+
+@contextmanager
+def one_blas_thread(pools: Any = None) -> Iterator[None]:
+    """Products then round as they do in workers and in `in_parallel`, and never wait for a core that is busy."""
+    with ExitStack() as stack:
+        for blas in (pools or _first_pools()).select(user_api="blas").lib_controllers:
+            stack.enter_context(shared(blas.filepath, partial(_single_threaded, blas)))
+        yield
+
+
+@cache
+def _first_pools() -> Any:
+    """NumPy's is among them. Listing them anew would take as long as a search."""
+    import threadpoolctl
+
+    return threadpoolctl.ThreadpoolController()
 
 
 @contextmanager

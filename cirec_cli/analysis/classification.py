@@ -10,19 +10,16 @@ from pathlib import Path
 
 import numpy as np
 
-from cirec_cli.collection.walk import image_files
-from cirec_cli.errors import CirecError, ImageError, NotWritableError
+from cirec_cli.analysis.query_files import sign_queries
+from cirec_cli.errors import CirecError, NotWritableError
 from cirec_cli.images.labels import HOW_TO_LABEL, clean
-from cirec_cli.images.sources import Source, digest_of
 from cirec_cli.iterables import batched
-from cirec_cli.models.signatures import Signing, sign_files
 from cirec_cli.plugin import contract
 from cirec_cli.plugin.kinds import Classifier
 from cirec_cli.plugin.regions import Array
 from cirec_cli.plugin.training_set import Training, is_exclusive
 from cirec_cli.plugin.versions import versions_of
 from cirec_cli.progress import log, task
-from cirec_cli.search.queries import recogniser
 from cirec_cli.search.snapshot import Snapshot
 from cirec_cli.signatures.distances import distances
 from cirec_cli.signatures.method import Method
@@ -114,33 +111,9 @@ def _training(store: Store, snapshot: Snapshot) -> tuple[Array, list[str], Train
 def _queries(
     store: Store, snapshot: Snapshot, paths: Sequence[str], workers: Workers
 ) -> dict[str, tuple[Array, list[int]]]:
-    """Each readable file's signature, and its own ids. Only content that the index does not hold is decoded."""
-    files, signatures, itself, unknown = image_files(paths), {}, {}, []
-    recognise, problems = recogniser(store, snapshot), list[ImageError]()
-    with task("Reading files", len(files)) as advance:
-        for path in files:
-            try:
-                digest = digest_of(path)
-                signature, itself[path] = recognise(path, digest)
-                if signature is None:
-                    unknown.append(Source.of(path, digest))
-                else:
-                    signatures[path] = signature
-            except ImageError as error:
-                problems.append(error)
-            advance(1)
-    for source, result in sign_files(workers, Signing([snapshot.model]), unknown, "Signing"):
-        if isinstance(result, ImageError):
-            problems.append(result)
-        else:
-            signatures[source.path] = result.signatures[0]
-    if problems and len(files) == 1:
-        raise problems[0]
-    for problem in problems:
-        log.warning("%s", problem)
-    if not signatures:
-        raise CirecError(f"There is no readable image in {paths[0]}.")
-    return {path: (signatures[path], itself[path]) for path in files if path in signatures}
+    """Each readable file's signature, and its own ids."""
+    found = sign_queries(store, snapshot, paths, workers)
+    return {path: (signatures[0], itself) for path, (signatures, itself) in found.items()}
 
 
 def _model(store: Store, snapshot: Snapshot, classifier: Classifier, training: Training) -> dict[str, Array]:

@@ -52,7 +52,10 @@ def _described(results: Results) -> Iterator[_Item]:
         if isinstance(each, Hit):
             words = [f"distance {each.distance:.3f}", *each.labels, *["away"] * each.away]
             words += [f"+{each.copies:,} more"] * bool(each.copies)
-            yield _Item("Results", each.path, ", ".join(words), str(each.rank))
+            section = each.query.name if each.query else "Results"
+            if each.query and each.rank == 1:
+                yield _Item(section, each.query, badge="query")
+            yield _Item(section, each.path, ", ".join(words), str(each.rank))
         elif isinstance(each, Member):
             yield _Item(
                 f"Cluster {each.cluster}", each.path, ", ".join([f"distance {each.distance:.3f}", *each.labels])

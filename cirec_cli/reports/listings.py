@@ -33,13 +33,17 @@ def _words(value: object) -> str:
     return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
-def hits(found: Sequence["Hit"], explained: bool = False) -> Report:
+def hits(found: Sequence["Hit"], explained: bool = False, *, each: bool = False) -> Report:
     fields = ["rank", "path", "label", "distance", "labels", "away", "copies", *["channels"] * explained]
     names = [short_path(h.path) + " (away)" * h.away + f" (+{h.copies:,} more)" * bool(h.copies) for h in found]
     cells = [
         [str(h.rank), name, ", ".join(h.labels), f"{h.distance:.4f}"] for h, name in zip(found, names, strict=True)
     ]
     tables = [Table("", fields[:4], cells, words=(1, 2))]
+    if each:
+        fields = ["query", *fields]
+        cells = [[short_path(hit.query or ""), *line] for hit, line in zip(found, cells, strict=True)]
+        tables = [Table("", fields[:5], cells, words=(0, 2, 3))]
     if readable := [(hit.rank, hit.channels) for hit in found if hit.channels]:
         lines = [[name, *(f"{channels[name]:.2f}" for _, channels in readable)] for name in readable[0][1]]
         tables.append(Table("Each channel's own distance, by rank", ["channel", *(str(n) for n, _ in readable)], lines))
