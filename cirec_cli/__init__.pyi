@@ -13,9 +13,9 @@ from .catalog import plot as plot
 from .catalog import plugins as plugins
 from .catalog import tabulate as tabulate
 from .collection.changes import Changes as Changes
-from .copies.matches import Match as Match
 from .copies.difference import difference as difference
 from .copies.duplicates import Duplicate as Duplicate
+from .copies.matches import Match as Match
 from .demo import make_demo as make_demo
 from .errors import CirecError as CirecError
 from .errors import ImageError as ImageError

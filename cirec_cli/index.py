@@ -28,8 +28,8 @@ from cirec_cli.workers.pool import Workers
 if TYPE_CHECKING:  # the modules behind other calls are imported on use, since a search should start quickly
     from cirec_cli.analysis.audit import Suspect
     from cirec_cli.analysis.classification import Prediction
-    from cirec_cli.analysis.overview import Entry, Info, Revision
     from cirec_cli.analysis.clusters import Member
+    from cirec_cli.analysis.overview import Entry, Info, Revision
     from cirec_cli.copies.duplicates import Duplicate
     from cirec_cli.copies.matches import Match
     from cirec_cli.experiments.api import Experiments

@@ -122,10 +122,10 @@ def test_browsing_scrolls_enlarges_and_comes_back(corel, visit):
 def test_searching_by_click_box_and_marks(corel, data, visit):
     with visit(color_scheme="dark") as page:
         page.get_by_role("link", name="beaches").click()
-        page.get_by_role("link", name="105.jpg").click()
-        expect(page.locator("h1")).to_have_text("Like 105.jpg")
+        page.get_by_role("link", name="103.jpg").click()
+        expect(page.locator("h1")).to_have_text("Like 103.jpg")
         first = results(page)
-        assert first[:60] == [int(hit.path.stem) for hit in corel.search(data / "corel/105.jpg", 60)]
+        assert first[:60] == [int(hit.path.stem) for hit in corel.search(data / "corel/103.jpg", 60)]
         for number in first[:12]:
             if number in results(page):
                 click(page, f"{'More' if number // 100 == 1 else 'Less'} like this: {number}.jpg")
@@ -143,7 +143,7 @@ def test_searching_by_click_box_and_marks(corel, data, visit):
         page.mouse.up()
         expect(page.get_by_role("link", name="Whole image")).to_be_visible()
         region = tuple(map(int, page.get_by_label("The part to search for").input_value().split(",")))
-        (entry,) = corel.images(data / "corel/105.jpg")
+        (entry,) = corel.images(data / "corel/103.jpg")
         assert region == pytest.approx(
             (0.2 * entry.width, 0.1 * entry.height, entry.width / 2, entry.height / 2), abs=3
         )

@@ -69,7 +69,7 @@ class Entry:
 
 
 class Revision(NamedTuple):
-    """Values to compare with earlier ones: `signatures` differs once any have changed, and `anything` after any write."""
+    """To compare with an earlier one: `signatures` differs once any have changed, and `anything` after any write."""
 
     signatures: object
     anything: object

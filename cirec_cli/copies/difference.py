@@ -18,7 +18,8 @@ def difference(first: ImageLike, second: ImageLike) -> Pixels:
 
     The second is first turned, scaled and shifted to lie on it.
     """
-    one, other = (load(image, _AREA).pixels for image in (first, second))
+    area = min(_AREA, *(max(picture.width * picture.height, WORKING_AREA) for picture in map(load, (first, second))))
+    one, other = (load(image, area).pixels for image in (first, second))
     grey, other_grey = (cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) for pixels in (one, other))
     orientation, mapping = best_alignment(grey, other_grey) or Alignment(0, np.eye(3))
     turned = np.ascontiguousarray(oriented(other, orientation))

@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from cirec_cli.errors import ImageError
 from cirec_cli.reports import formats, listings
-from cirec_cli.search.queries import Example, Indexed
+from cirec_cli.search.queries import Example
 from cirec_cli.web import pictures
 from cirec_cli.web.answers import answer, rows
 from cirec_cli.web.browsing import MOST_ROWS

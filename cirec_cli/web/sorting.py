@@ -58,4 +58,4 @@ def classify(session: Session, given: Parameters) -> Response:
 def audit(session: Session, given: Parameters) -> Response:
     index, method = session.index, session.method(given)
     found = session.kept("audit", (index.revision(), method), lambda: index.audit(method=method))
-    return answer(listings.suspects(found), found)
+    return answer(listings.suspects(found, brief=False), found)

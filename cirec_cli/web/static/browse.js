@@ -24,14 +24,17 @@ function links(title, items, make) {
 
 export async function browse({ folder, label, unlabelled }, info) {
   const [{ ids }, folders] = await Promise.all([get("ids", { folder, label, unlabelled }), get("folders", { folder })]);
-  const labels = Object.entries(info.labels).map(([name, images]) => ({ name, images }));
+  const labelList = h("div");
+  const update = ({ labels }) => fill(labelList, links("Labels",
+    Object.entries(labels).map(([name, images]) => ({ name, images })),
+    (each) => link({ label: each.name }, each.name, each.images, each.name === label)));
   const side = h("details.side", { open: matchMedia("(min-width: 761px)").matches },
     h("summary", {}, "Folders and labels"),
     h("div.links", {},
       link({}, "All photos", info.images, !folder && !label && !unlabelled),
       link({ unlabelled: 1 }, "Without a label", null, unlabelled)),
     links("Folders", folders.rows, (each) => link({ folder: each.folder }, each.name, each.images)),
-    links("Labels", labels, (each) => link({ label: each.name }, each.name, each.images, each.name === label)));
+    update(info));
   const way = folder && h("nav.way", { "aria-label": "Folders above" },
     folders.way.slice(0, -1).map((each) => link({ folder: each.folder }, each.name)));
   const title = label ?? (folder ? folders.way.at(-1)?.name ?? "Folder" : unlabelled ? "Without a label" : "All photos");
@@ -40,5 +43,5 @@ export async function browse({ folder, label, unlabelled }, info) {
   const content = h("section", {}, way,
     heading(printable(title), `${counted(ids.length, "image")}. Click one to find others like it.`, suggest),
     ids.length ? endlessGrid(ids) : state("Nothing here", unlabelled ? "Every image has a label." : "No image fits."));
-  return { title, element: h("div.split", {}, side, content), ids: () => ids, relabels: true };
+  return { title, element: h("div.split", {}, side, content), ids: () => ids, relabels: true, update };
 }

@@ -31,7 +31,7 @@ function send(name, body) {
         return answer;
       } catch (error) {
         if (error.status !== BUSY) return complain(`Not saved. ${error.message}`), null;
-        const message = `${counted(waiting, "change")} not saved yet; this page keeps trying. ${error.message}`;
+        const message = `${counted(waiting, "change")} not saved yet. ${error.message.split(". ")[0]}. This page keeps trying.`;
         notice("waiting", message, { lasting: true });
         await new Promise((resume) => setTimeout(resume, 1000));
       }

@@ -2,7 +2,8 @@
 //
 // A view is a function from the address's values and the index's `info` to an object with a `title` and an `element`.
 // It may also have `ids`, which lists its images; `redraws`, if it is to be drawn again after every change; `relabels`,
-// if an undo only needs its labels refreshed; and `place`, which is equal for views that keep the scroll position.
+// if an undo only needs its labels refreshed; `update`, which takes a new `info`; and `place`, which is equal for views
+// that keep the scroll position.
 
 import { address, get, go, here, post } from "./api.js";
 import { browse } from "./browse.js";
@@ -116,7 +117,8 @@ async function searchByFile(file) {
   if (!file) return;
   const most = info?.most_upload_bytes;
   if (file.size > most) return complain(`That file is larger than the limit of ${most / 1e6} MB.`);
-  const { upload } = await post("upload", file);
+  const { upload, message } = await post("upload", file).catch((error) => error);
+  if (!upload) return complain(message);
   dismiss("problem");
   go(address("search", { upload, method: here().values.text ? null : here().values.method }));
 }
@@ -147,6 +149,7 @@ addEventListener("unhandledrejection", ({ reason }) => complain(reason.message))
 addEventListener("saved", async ({ detail: { ids, undone } }) => {
   kept.clear();
   await loadInfo();
+  current.update?.(info);
   await (current.redraws || (undone && !current.relabels) ? show(true) : refreshLabels(ids));
 });
 addEventListener("paste", ({ clipboardData }) => searchByFile(clipboardData.files[0]));

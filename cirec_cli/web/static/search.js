@@ -1,6 +1,6 @@
 // Searching by an image, a part of one, or words; refining the results; and verified matches.
 
-import { address, changed, get, go, idsOf, url } from "./api.js";
+import { address, changed, get, go, here, idsOf, url } from "./api.js";
 import { counted, endless, fileName, fill, h, heading, state } from "./dom.js";
 import { methodChoice } from "./methods.js";
 import { chips, grid, picture, tile } from "./tiles.js";
@@ -107,7 +107,7 @@ export async function search({ id, upload, text, region, method, good, bad }, in
   };
   const add = ({ rows }) => {
     for (const row of rows.filter((each) => !ids.includes(each.id))) {
-      const mark = (kind) => () => go(changed({ [kind]: [...marks[kind], row.id] }));
+      const mark = (kind) => () => go(changed({ [kind]: [...new Set([...idsOf(here().values[kind]), row.id])] }));
       const caption = h("span", {}, h("span.labels", {}, chips(row.labels)), h("small", {}, row.distance.toFixed(3)));
       const badge = row.away ? "away" : row.copies > 0 && `+${row.copies} more`;
       results.append(tile(row, { badge, caption, yes: ["More like this", mark("good")], no: ["Less like this", mark("bad")] }));
