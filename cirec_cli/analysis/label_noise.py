@@ -53,28 +53,31 @@ class _Regression:
         landmarks = points[:_LANDMARKS]
         spread = float(landmarks.var(axis=0).sum()) or 1
         kernel = Nystroem(gamma=1 / spread, n_components=len(landmarks), random_state=0).fit(landmarks.astype(float))
-        self._features = features = np.empty((len(points), len(landmarks)), np.float32)
+        self._features = features = np.empty((len(points), len(landmarks)), np.float16)  # halves the memory
 
         def fill(batch: slice) -> Array:
             features[batch] = kernel.transform(points[batch])
-            return np.asarray(features[batch].T @ features[batch])
+            some = features[batch].astype(np.float32)
+            return some.T @ some
 
         gram = sum(in_parallel(fill, batches(len(points)), most=4), _RIDGE * np.eye(len(landmarks)))
         # Once whitened, the features need no further solving, and a point's leverage is its squared length.
         whitening = np.linalg.inv(np.linalg.cholesky(gram)).T.astype(np.float32)
 
         def whiten(batch: slice) -> None:
-            features[batch] = features[batch] @ whitening
+            features[batch] = features[batch].astype(np.float32) @ whitening
 
         list(in_parallel(whiten, batches(len(points)), most=4))
 
     def fit(self, targets: sparse.csr_array) -> None:
         self._targets = targets.astype(np.float32)
-        self._weights = self._targets.T @ self._features
+        self._weights = np.zeros((targets.shape[1], self._features.shape[1]), np.float32)
+        for batch in batches(len(self._features)):
+            self._weights += self._targets[batch].T @ self._features[batch].astype(np.float32)
 
     def held_out(self, rows: Array) -> Array:
         """A score for each class, as if each of these points in turn had not been learned from."""
-        features = self._features[rows]
+        features = self._features[rows].astype(np.float32)
         leverage = np.vecdot(features, features)[:, None]
         return np.asarray((features @ self._weights.T - leverage * self._targets[rows].toarray()) / (1 - leverage))
 
