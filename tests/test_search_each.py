@@ -60,3 +60,10 @@ def test_reranked_results_are_those_of_separate_searches_to_the_last_digit(corel
     files = [*sorted((data / "corel").iterdir())[::20], *sorted((data / "holidays").rglob("*.jpg"))[::40]]
     with Index.open(corel_fusion) as index:
         assert index.search_each(files) == [replace(hit, query=file) for file in files for hit in index.search(file)]
+
+
+def test_a_long_table_looks_like_a_short_one(cirec, index, photos, monkeypatch):
+    (photos / "red/0.jpg").rename(photos / "red/写真.jpg")
+    short = cirec("search", "--each", photos).out
+    monkeypatch.setattr("cirec_cli.reports.terminal._LONG", 0)
+    assert cirec("search", "--each", photos).out == short
