@@ -10,7 +10,7 @@ from helpers import TINTS, make_collection, picture, validate
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.preprocessing import MinMaxScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 
 from cirec_cli import CirecError, Index
 from cirec_cli.plugin import Training, folds
@@ -78,6 +78,20 @@ def test_the_solver_for_many_images_agrees_with_the_exact_one(monkeypatch, kerne
     model = svm.fit(train)
     assert "counts" not in model
     assert (svm.scores(model, test, L1).argmax(axis=1) == exact).mean() > 0.95
+
+
+@pytest.mark.parametrize("cost", [0.1, 100])
+def test_the_solver_for_many_images_finds_liblinears_machines(cost):
+    examples = clouds(2, 3, 200)
+    points, labels = examples.signatures, examples.labels.copy()
+    labels[::7, 0] = 0
+    weights, intercepts = svm_solvers._linear_machines(np.split(points, 3), np.split(labels, 3), cost)
+    for column, found, intercept in zip(labels.T, weights, intercepts, strict=True):
+        # A large `intercept_scaling` keeps LIBLINEAR from penalising the intercept.
+        svc = LinearSVC(C=cost, dual=False, intercept_scaling=100, tol=1e-8).fit(
+            points[column != 0], column[column != 0]
+        )
+        assert [*found, intercept] == pytest.approx([*svc.coef_[0], *svc.intercept_], abs=0.02)
 
 
 @pytest.mark.parametrize("classifier", [Knn(), Svm()], ids=["knn", "svm"])

@@ -1,9 +1,10 @@
 """Tuning and training for the `svm` classifier. A separate module, since scikit-learn takes a second to import."""
 
 import numpy as np
+from scipy.optimize import minimize
 from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics import average_precision_score
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import SVC
 
 from cirec_cli.plugin import Array, folds, in_parallel, is_exclusive
 from cirec_plugins.svm_kernels import kernel, squared_distances
@@ -13,6 +14,8 @@ GAMMAS = 2.0 ** np.arange(-15, 4, 2)
 EXACT_LIMIT = 5000
 """The most images for which the whole kernel matrix is built. Beyond it, the kernel is approximated."""
 _LANDMARKS = 1000
+_BLOCK, _MOST_PASSES = 2000, 200
+_ACTIVE = 0.05  # roughly the share of the images that lie within a margin; it affects only how fast the solver is
 _TUNING_IMAGES, _TUNING_CLASSES, _TUNING_FOLDS = 1000, 30, 3
 _MAX_ITERATIONS = 200_000  # a large C on classes that overlap can take libsvm hours
 
@@ -68,21 +71,57 @@ def _one_against_rest(points: Array, labels: Array, cost: float, gamma: float) -
 
 def _approximate(points: Array, labels: Array, cost: float, gamma: float, seed: int) -> dict[str, Array]:
     """One linear machine for each class. For the RBF kernel, on Nystroem features (Williams and Seeger, 2001)."""
-    support = basis = np.eye(points.shape[1], dtype=np.float32)
+    starts = range(0, len(points), _BLOCK)
+    blocks = [points[start : start + _BLOCK] for start in starts]
     if gamma:
-        nystroem = Nystroem(gamma=gamma, n_components=_LANDMARKS, random_state=seed).fit(points.astype(float))
+        nystroem = Nystroem(gamma=gamma, n_components=_LANDMARKS, random_state=seed)
+        nystroem.fit(np.random.default_rng(seed).choice(points, _LANDMARKS, replace=False).astype(float))
         support, basis = nystroem.components_.astype(np.float32), nystroem.normalization_
-        points = np.concatenate([nystroem.transform(part) for part in np.array_split(points, len(points) // 2000)])
-    weights, intercepts = np.zeros((labels.shape[1], len(support))), np.ones(labels.shape[1])
+        blocks = list(in_parallel(lambda block: (kernel(block, support, gamma) @ basis.T).astype(np.float32), blocks))
+    else:
+        support = basis = np.eye(points.shape[1], dtype=np.float32)
+    weights, intercepts = _linear_machines(blocks, [labels[start : start + _BLOCK] for start in starts], cost)
+    return {"support": support, "weights": weights @ basis, "intercepts": intercepts}
 
-    def fit(number: int) -> None:
-        column = labels[:, number]
-        # The primal solver draws no random numbers, so it is safe on threads.
-        svc = LinearSVC(C=cost, dual=False, tol=1e-3).fit(points, column > 0, sample_weight=column != 0)
-        weights[number], intercepts[number] = svc.coef_[0] @ basis, svc.intercept_[0]
 
-    list(in_parallel(fit, [number for number, column in enumerate(labels.T) if _is_two_sided(column)], most=2))
-    return {"support": support, "weights": weights, "intercepts": intercepts}
+def _linear_machines(blocks: list[Array], labels: list[Array], cost: float) -> tuple[Array, Array]:
+    """Weights and intercepts that minimise the squared hinge loss, as LIBLINEAR's do (Fan et al., 2008).
+
+    LIBLINEAR would copy the points at four times their size for each class. L-BFGS takes all classes in one pass over
+    them. It works in coordinates that whiten the points, in which it needs far fewer steps.
+    """
+    count, width, classes = sum(map(len, blocks)), blocks[0].shape[1], labels[0].shape[1]
+    mean = sum(block.sum(axis=0, dtype=float) for block in blocks) / count
+    centre, penalty = np.asarray(mean, np.float32), 1 / (2 * cost * count)
+    covariance = sum(in_parallel(lambda block: (centred := block - centre).T @ centred / count, blocks))
+    variances, axes = np.linalg.eigh(covariance)
+    whitening = axes / np.sqrt(_ACTIVE * variances.clip(0) + penalty)
+
+    def unpacked(flat: Array) -> tuple[Array, Array]:
+        table = flat.reshape(width + 1, classes)
+        weights = whitening @ table[:-1]
+        return weights, table[-1] / _ACTIVE**0.5 - centre @ weights
+
+    def loss(flat: Array) -> tuple[float, Array]:
+        weights, intercepts = unpacked(flat)
+        single = weights.astype(np.float32)
+
+        def of_block(number: int) -> tuple[float, Array, Array]:
+            signs = labels[number]
+            errors = -signs * np.maximum(0, 1 - signs * (blocks[number] @ single + intercepts))
+            return np.square(errors).sum(), (errors.T.astype(np.float32) @ blocks[number]).T, errors.sum(axis=0)
+
+        value, by_weight, by_intercept = penalty * np.square(weights).sum(), penalty * weights, np.zeros(classes)
+        for squares, products, sums in in_parallel(of_block, range(len(blocks))):
+            value += squares / count
+            by_weight += (products - np.outer(centre, sums)) / count
+            by_intercept += sums / count
+        return value / 2, np.vstack([whitening.T @ by_weight, by_intercept / _ACTIVE**0.5]).ravel()
+
+    options = {"maxfun": _MOST_PASSES, "ftol": 1e-8}
+    found = minimize(loss, np.zeros((width + 1) * classes), jac=True, method="L-BFGS-B", options=options)
+    weights, intercepts = unpacked(found.x)
+    return weights.T, intercepts
 
 
 def _tune(points: Array, labels: Array, exclusive: bool, linear: bool, seed: int) -> tuple[float, float]:
