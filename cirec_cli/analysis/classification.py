@@ -3,17 +3,21 @@
 import contextlib
 import hashlib
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from itertools import compress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from cirec_cli.analysis.refusal import AsQueries, Images, Refusal, as_if_unseen, keys_of
+from cirec_cli.analysis.unsorted import ids_in, unsorted_folders
 from cirec_cli.collection.walk import image_files
 from cirec_cli.errors import CirecError, ImageError, NotWritableError
-from cirec_cli.images.labels import HOW_TO_LABEL, clean
-from cirec_cli.images.sources import Source, digest_of
+from cirec_cli.images.labels import HOW_TO_LABEL, clean, ordered
+from cirec_cli.images.sources import FULL_SAMPLE, Source, digest_of
 from cirec_cli.iterables import batched
 from cirec_cli.models.signatures import Signing, sign_files
 from cirec_cli.plugin import contract
@@ -21,13 +25,14 @@ from cirec_cli.plugin.kinds import Classifier
 from cirec_cli.plugin.regions import Array
 from cirec_cli.plugin.training_set import Training, is_exclusive
 from cirec_cli.plugin.versions import versions_of
-from cirec_cli.progress import log, task
+from cirec_cli.progress import counted, log, task
 from cirec_cli.search.queries import recogniser
 from cirec_cli.search.snapshot import Snapshot
 from cirec_cli.signatures.distances import distances
 from cirec_cli.signatures.method import Method
 from cirec_cli.store import Store
 from cirec_cli.store.ids import positions
+from cirec_cli.store.labels import LabelMatrix
 from cirec_cli.workers.pool import Workers
 
 _BATCH = 2000
@@ -36,34 +41,56 @@ _SHARPNESS = 100  # the scale that CLIP and SigLIP learn for their cosines, roug
 
 @dataclass(frozen=True)
 class Prediction:
-    """`label` has the highest score. Where images have several labels, `labels` has all that score above 0.5."""
+    """`likeliest` is the category with the highest `score`. So is `label`, or None for an image like none of them.
+
+    Where images have several labels, `labels` has all that score above 0.5. It is empty if `label` is None. `id` is the
+    image's in the index, if that very file is indexed.
+    """
 
     path: Path
-    label: str
+    label: str | None
     score: float
     labels: tuple[str, ...]
+    likeliest: str = ""
+    id: int | None = None
+
+    def __post_init__(self) -> None:
+        if not self.likeliest and self.label:
+            object.__setattr__(self, "likeliest", self.label)
+
+
+class _Query(NamedTuple):
+    """`itself` has the ids of that very file and of links to it, and `first` the lowest id of its content."""
+
+    path: Path
+    signature: Array
+    sketch: bytes
+    itself: list[int]
+    id: int | None
+    first: int | None
 
 
 def classify(
-    store: Store, snapshot: Snapshot, paths: Sequence[str], classifier: Classifier, workers: Workers
+    store: Store, snapshot: Snapshot, paths: Sequence[str], classifier: Classifier, workers: Workers, always: bool
 ) -> list[Prediction]:
-    ids, categories, training = _training(store, snapshot)
+    labelled = _labelled(store, snapshot)
     queries = _queries(store, snapshot, paths, workers)
-    found = list(queries.values())
+    ids, categories, values = _without_unsorted(store, labelled, paths, queries)
+    training = training_set(snapshot.model.method, snapshot.gallery.vectors[snapshot.gallery.positions(ids)], values, 0)
 
     # A labelled file is scored by a model that has not seen it.
-    own = [positions(ids, itself) for _, itself in found]
+    own = [positions(ids, query.itself) for query in queries]
     seen = [number for number, rows in enumerate(own) if len(rows)]
     unseen = [number for number, rows in enumerate(own) if not len(rows)]
     best: dict[int, Prediction] = {}
-    names, several = list(queries), not is_exclusive(training.labels)
+    several = not is_exclusive(training.labels)
 
     def keep(numbers: Sequence[int], scores: Array) -> None:
         for number, row in zip(numbers, scores, strict=True):
-            order = np.argsort(-row, kind="stable")
+            order, query = np.argsort(-row, kind="stable"), queries[number]
             count = max(1, np.count_nonzero(row > 0.5)) if several else 1
-            labels = [categories[n] for n in order[:count]]
-            best[number] = Prediction(Path(names[number]), labels[0], float(row[order[0]]), tuple(labels))
+            labels = tuple(categories[n] for n in order[:count])
+            best[number] = Prediction(query.path, labels[0], float(row[order[0]]), labels, id=query.id)
 
     with task("Classifying"):
         if seen:
@@ -73,24 +100,61 @@ def classify(
             keep(seen, contract.held_out_scores(classifier, others, rows - np.searchsorted(links, rows))[back])
         model = _model(store, snapshot, classifier, training) if unseen else {}
         for batch in batched(unseen, _BATCH):
-            keep(batch, contract.scores(classifier, model, np.stack([found[n][0] for n in batch]), training))
-    return [best[number] for number in range(len(found))]
+            keep(batch, contract.scores(classifier, model, np.stack([queries[n].signature for n in batch]), training))
+        for number in () if always else _refused(store, snapshot, ids, training, queries, own):
+            best[number] = replace(best[number], label=None, labels=())
+    return [best[number] for number in range(len(queries))]
+
+
+def _refused(
+    store: Store, snapshot: Snapshot, ids: Array, training: Training, queries: Sequence[_Query], own: Sequence[Array]
+) -> Iterator[int]:
+    """The numbers of the queries that are like no category. `own` has each one's rows in the training set."""
+    refusal = Refusal(training, lambda rows: store.sketches.of(ids[rows].tolist()))
+    if not refusal.is_possible:
+        log.warning("Every image gets a label: refusing one takes a category with two or more different examples.")
+        return
+    last, as_new = _projection_bias(store, snapshot, ids)
+    for is_new in (False, True):
+        numbers = [n for n, query in enumerate(queries) if (query.first is None or query.first > last) == is_new]
+        if numbers:
+            limits = refusal.limits(as_new if is_new else None)
+            for batch in batched(numbers, _BATCH):
+                signatures = np.stack([queries[n].signature for n in batch])
+                images = Images(signatures, keys_of([queries[n].sketch for n in batch]))
+                yield from compress(batch, ~refusal.accepts(images, [own[n] for n in batch], limits))
+
+
+def _projection_bias(store: Store, snapshot: Snapshot, ids: Array) -> tuple[int, AsQueries | None]:
+    """The last id that the method's projection learned from, and how to make the examples up to it like later images.
+
+    A projection that learned from a sample of a large collection has seen too few of the examples to matter.
+    """
+    settings, gallery = snapshot.model.method.projection, snapshot.gallery
+    if settings is None or snapshot.model.projection is None or snapshot.record.learned_from >= FULL_SAMPLE:
+        return 0, None
+    last = store.models.state(snapshot.record.id).learned_to
+    cure = as_if_unseen(np.unique(gallery.vectors[gallery.ids <= last], axis=0), settings.dimensions - settings.spare)
+    return last, lambda rows, signatures: np.where(ids[rows, None] <= last, cure(signatures), signatures)
 
 
 def classify_by_words(
     store: Store, snapshot: Snapshot, paths: Sequence[str], categories: Sequence[str], workers: Workers
 ) -> list[Prediction]:
-    """Zero-shot classification (Radford et al., 2021): a score is the softmax of the cosines with the categories."""
+    """Zero-shot classification (Radford et al., 2021): a score is the softmax of the cosines with the categories.
+
+    No image is refused, since there are no labelled images to set a limit on.
+    """
     names = list(dict.fromkeys(map(clean, categories)))
     if len(names) < 2:
         raise CirecError("Sorting by words needs two or more different labels, such as: --as cat --as dog")
     texts, queries = snapshot.model.sign_text(names), _queries(store, snapshot, paths, workers)
     predictions = []
     for batch in batched(queries, _BATCH):
-        apart = distances("cosine", np.stack([queries[path][0] for path in batch]), texts)
+        apart = distances("cosine", np.stack([query.signature for query in batch]), texts)
         scores = 1 / np.exp(_SHARPNESS * (apart.min(axis=1, keepdims=True) - apart)).sum(axis=1)
-        for path, best, score in zip(batch, apart.argmin(axis=1), scores, strict=True):
-            predictions.append(Prediction(Path(path), names[best], float(score), (names[best],)))
+        for query, best, score in zip(batch, apart.argmin(axis=1), scores, strict=True):
+            predictions.append(Prediction(query.path, names[best], float(score), (names[best],), id=query.id))
     return predictions
 
 
@@ -100,47 +164,75 @@ def training_set(method: Method, signatures: Array, labels: Array, seed: int) ->
     return Training(floats, labels, partial(distances, method.distance), method.distance, seed)
 
 
-def _training(store: Store, snapshot: Snapshot) -> tuple[Array, list[str], Training]:
-    ids, categories, labels = store.labels.matrix()
-    signed = np.isin(ids, snapshot.gallery.ids)
-    ids, labels = ids[signed], labels[signed]
-    if len(usable := np.flatnonzero((labels > 0).any(axis=0))) < 2:
-        have = f"only the label {categories[usable[0]]!r}" if len(usable) else "no labels"
-        raise CirecError(f"Classifying needs examples of two or more labels, and the index has {have}. {HOW_TO_LABEL}")
-    signatures = snapshot.gallery.vectors[snapshot.gallery.positions(ids)]
-    return ids, categories, training_set(snapshot.model.method, signatures, labels, 0)
+def _labelled(store: Store, snapshot: Snapshot) -> LabelMatrix:
+    labelled = store.labels.matrix()
+    return _only(labelled, np.isin(labelled.ids, snapshot.gallery.ids), "the index has")
 
 
-def _queries(
-    store: Store, snapshot: Snapshot, paths: Sequence[str], workers: Workers
-) -> dict[str, tuple[Array, list[int]]]:
-    """Each readable file's signature, and its own ids. Only content that the index does not hold is decoded."""
-    files, signatures, itself, unknown = image_files(paths), {}, {}, []
+def _without_unsorted(
+    store: Store, labelled: LabelMatrix, paths: Sequence[str], queries: Sequence[_Query]
+) -> LabelMatrix:
+    folders = unsorted_folders(store, labelled, paths, {number for query in queries for number in query.itself})
+    if not folders:
+        return labelled
+    names = ordered(folder.label for folder in folders)
+    what = f"the {'folder' if len(names) == 1 else 'folders'} {', '.join(map(repr, names[:5]))}"
+    what += f" and {len(names) - 5:,} more" * (len(names) > 5)
+    rest = _only(labelled, ~np.isin(labelled.ids, ids_in(folders)), f"without {what}, to be sorted, the index has")
+    log.warning(
+        "Left out of the examples, as yet to be sorted: %s in %s. Labels given with `cirec label` always count.",
+        counted(len(labelled.ids) - len(rest.ids), "image"),
+        what,
+    )
+    return rest
+
+
+def _only(labelled: LabelMatrix, rows: Array, subject: str) -> LabelMatrix:
+    """These rows, and the categories that have an example among them."""
+    values = labelled.values[rows]
+    usable = np.asarray((values > 0).any(axis=0))
+    categories = list(compress(labelled.categories, usable))
+    if len(categories) < 2:
+        have = f"only the label {categories[0]!r}" if categories else "no labels"
+        raise CirecError(f"Classifying needs examples of two or more labels, and {subject} {have}. {HOW_TO_LABEL}")
+    return LabelMatrix(labelled.ids[rows], categories, values if usable.all() else values[:, usable])
+
+
+def _queries(store: Store, snapshot: Snapshot, paths: Sequence[str], workers: Workers) -> list[_Query]:
+    """One for each readable file. Only content that the index does not hold is decoded."""
+    files, found, unknown = image_files(paths), dict[str, _Query](), []
     recognise, problems = recogniser(store, snapshot), list[ImageError]()
+    with_digest = lru_cache(maxsize=1000)(store.images.with_digest)
     with task("Reading files", len(files)) as advance:
         for path in files:
             try:
                 digest = digest_of(path)
-                signature, itself[path] = recognise(path, digest)
-                if signature is None:
+                (signature, itself), copies = recognise(path, digest), with_digest(digest)
+                first = min((image.id for image in copies), default=None)
+                # Of a file and the links to it, the one that was named. A file that has been edited since has no id.
+                same = sorted((image.path != path, image.away, image.id) for image in copies if image.id in itself)
+                query = _Query(Path(path), np.empty(0), b"", itself, same[0][-1] if same else None, first)
+                if signature is None or first is None:
                     unknown.append(Source.of(path, digest))
                 else:
-                    signatures[path] = signature
+                    query = query._replace(signature=signature, sketch=store.sketches.of([first])[0])
+                found[path] = query
             except ImageError as error:
                 problems.append(error)
             advance(1)
     for source, result in sign_files(workers, Signing([snapshot.model]), unknown, "Signing"):
         if isinstance(result, ImageError):
             problems.append(result)
+            del found[source.path]
         else:
-            signatures[source.path] = result.signatures[0]
+            found[source.path] = found[source.path]._replace(signature=result.signatures[0], sketch=result.sketch)
     if problems and len(files) == 1:
         raise problems[0]
     for problem in problems:
         log.warning("%s", problem)
-    if not signatures:
+    if not found:
         raise CirecError(f"There is no readable image in {paths[0]}.")
-    return {path: (signatures[path], itself[path]) for path in files if path in signatures}
+    return list(found.values())
 
 
 def _model(store: Store, snapshot: Snapshot, classifier: Classifier, training: Training) -> dict[str, Array]:

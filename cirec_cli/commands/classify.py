@@ -14,6 +14,9 @@ def classify(
         list[str] | None,
         typer.Option("--as", metavar="LABEL", help="Sort by these words, with no examples. Repeatable."),
     ] = None,
+    always: Annotated[
+        bool, typer.Option("--always", help="Give the likeliest label even to an image like none of the categories.")
+    ] = False,
     classifier: Annotated[str, typer.Option(metavar="NAME[:KEY=VALUE]", help="Such as svm, knn or knn:k=3.")] = "svm",
     method: options.Method = None,
     jobs: options.Jobs = None,
@@ -29,5 +32,5 @@ def classify(
         output.show(None, found, listings.predictions(found), format, html, preview)
         return
     with options.opened(db, output=html) as index:
-        found = index.classify(paths, classifier, categories=categories or (), method=method, jobs=jobs)
+        found = index.classify(paths, classifier, categories=categories or (), always=always, method=method, jobs=jobs)
         output.show(index, found, listings.predictions(found), format, html, preview)
