@@ -31,7 +31,7 @@ def blanks_and_noise(folder: Path) -> list[Path]:
 
 
 def trial(method: str, examples: int, seed: int, whole: Path | None = None) -> dict[str, float]:
-    """With `whole`, an index of all Corel, its queries are indexed. Otherwise the index holds only the examples."""
+    """`whole` is an index of all Corel, in which only the examples get labels. Without it, they alone are indexed."""
     random = np.random.default_rng(seed)
     numbers = np.array([100 * each + random.permutation(100) for each in random.permutation(10)])
     photos = [*sorted((DATA / "holidays").rglob("*.jpg")), *sorted((DATA / "voc2007").rglob("*.jpg"))[:400]]

@@ -134,7 +134,7 @@ def _projection_bias(store: Store, snapshot: Snapshot, ids: Array) -> tuple[int,
     if settings is None or snapshot.model.projection is None or snapshot.record.learned_from >= FULL_SAMPLE:
         return 0, None
     last = store.models.state(snapshot.record.id).learned_to
-    cure = as_if_unseen(np.unique(gallery.vectors[gallery.ids <= last], axis=0), settings.dimensions - settings.spare)
+    cure = as_if_unseen(np.unique(gallery.vectors[gallery.ids <= last], axis=0), settings)
     return last, lambda rows, signatures: np.where(ids[rows, None] <= last, cure(signatures), signatures)
 
 

@@ -19,6 +19,7 @@ from cirec_cli.plugin.regions import Array
 from cirec_cli.plugin.training_set import DistanceFunction, Training
 from cirec_cli.search.contents import Sketches
 from cirec_cli.signatures.distances import distances
+from cirec_cli.signatures.method import Projection
 from cirec_cli.vectors import unit
 
 _KEPT = 0.92  # the share of the labelled images that the limits let through
@@ -29,6 +30,7 @@ _KEY_MARGIN = 1.25  # the keys alone refuse only what is far out, such as noise 
 _SURE_OF_GAP = 0.4  # however tight a category is, it reaches this share of the way to the next
 _STRAY = 3  # times the median strangeness of its category
 _RIDGE = 1.25  # times the weakest learned variance; at 1, new images still come out nearer than the rebuilt ones
+_SMALL_SAMPLE = 300
 _MOST_EXAMPLES = 200  # of each category, which bounds the work
 # Examples are one burst if they lie within this share of their category's width, or of the way to other categories.
 _BURST_OF_WIDTH, _BURST_OF_GAP = 0.15, 0.05
@@ -141,8 +143,8 @@ class Refusal:
         return _Category(rows[kept], examples.only(kept), burst)
 
 
-def as_if_unseen(sample: Array, directions: int) -> Callable[[Array], Array]:
-    """For the `sample` that a projection learned its `directions` from: makes each signature as if it were not in it.
+def as_if_unseen(sample: Array, settings: Projection) -> Callable[[Array], Array]:
+    """For the `sample` that a projection learned from: makes each signature as if it were not in it.
 
     A projection keeps what is peculiar to each image of its sample, and drops what is peculiar to a new one. So its
     sample lies further apart than new images do (Abrahamsen and Hansen, "A cure for variance inflation in high
@@ -150,7 +152,9 @@ def as_if_unseen(sample: Array, directions: int) -> Callable[[Array], Array]:
     is a ridge regression, which takes the variance of the weakest learned direction for what is peculiar.
     """
     scatter = unit(sample).T.astype(float) @ unit(sample)
-    ridge = _RIDGE * max(np.linalg.eigvalsh(scatter)[-min(directions, len(scatter))], 1e-6)
+    weakest = max(np.linalg.eigvalsh(scatter)[-min(settings.dimensions - settings.spare, len(scatter))], 1e-6)
+    # In a larger sample, ever less of that variance is peculiar to one image. The rate was found by trial.
+    ridge = _RIDGE * weakest * min(1, _SMALL_SAMPLE / len(sample)) ** 2
     inverse = np.linalg.inv(scatter + ridge * np.eye(len(scatter)))
 
     def rebuilt(signatures: Array) -> Array:
