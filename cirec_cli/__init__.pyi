@@ -29,5 +29,6 @@ from .folder_index import open_folder as open_folder
 from .index import Index as Index
 from .reports.export import Signatures as Signatures
 from .search.queries import Hit as Hit
+from .search.queries import Indexed as Indexed
 from .version import __version__ as __version__
 from .web.server import serve as serve

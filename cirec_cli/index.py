@@ -384,6 +384,7 @@ class Index:
         classifier: str = "svm",
         *,
         categories: Names = (),
+        always: bool = False,
         method: MethodLike | None = None,
         jobs: int | None = None,
     ) -> "list[Prediction]":
@@ -391,6 +392,7 @@ class Index:
 
         `classifier` is a name with optional parameters: "svm", "svm:kernel=linear", "knn", "knn:k=3". With
         `categories`, each image gets the one of those words that fits it best, and no labelled image is needed.
+        Otherwise an image like none of the categories gets the label None, unless `always` is set.
         """
         from cirec_cli.analysis.classification import classify, classify_by_words
 
@@ -399,7 +401,7 @@ class Index:
         named = self._resolve(method, for_words=bool(names))
         with Workers(jobs) as workers:
             if not (names and named):
-                return classify(store, self._snapshot(named, jobs), found, chosen, workers)
+                return classify(store, self._snapshot(named, jobs), found, chosen, workers, always)
             # Words need only the model, so the indexed images are not signed for them.
             record = store.models.active(named.name)
             if record and store.signatures.count(record.id) and not catalogue.difference(record, named.method):

@@ -8,8 +8,9 @@ import numpy as np
 
 from cirec_cli.analysis.embedding import Embedding, File, files
 from cirec_cli.analysis.outliers import outlier_scores
+from cirec_cli.collection.review import rejections
 from cirec_cli.images.labels import ordered
-from cirec_cli.images.sketch import KEY_BYTES
+from cirec_cli.images.sketch import keys_of
 from cirec_cli.progress import log, task
 from cirec_cli.store import Store
 from cirec_cli.threads import in_parallel
@@ -48,14 +49,15 @@ def audit(store: Store, embedding: Embedding, top: int | None) -> list[Suspect]:
         for row, file in images
         if scores[row] > 0
     ]
-    return [each for found in (mislabelled, outliers) for each in sorted(found, key=lambda s: (-s.score, s.path))[:top]]
+    rejected = rejections(store)
+    standing = ([each for each in found if (each.id, each.suggested) not in rejected] for found in (mislabelled, outliers))
+    return [each for found in standing for each in sorted(found, key=lambda s: (-s.score, s.path))[:top]]
 
 
 def _keys(store: Store, embedding: Embedding) -> Array:
     """The key of a sketch for each point."""
     ids = embedding.ids[np.unique(embedding.rows, return_index=True)[1]]
-    keys = b"".join(sketch[:KEY_BYTES] or bytes(KEY_BYTES) for sketch in store.sketches.of(ids.tolist()))
-    return np.frombuffer(keys, np.uint8).reshape(-1, KEY_BYTES).astype(np.float32)
+    return keys_of(store.sketches.of(ids.tolist())).astype(np.float32)
 
 
 def _mislabelled(points: Array, images: list[tuple[int, File]]) -> list[Suspect]:

@@ -7,6 +7,8 @@ square grey thumbnail.
 import math
 from functools import cache
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
@@ -35,6 +37,12 @@ def sketch(image: Pixels) -> bytes:
     by_contrast = weights @ _contrast_memberships().take(contrast.ravel(), axis=0)
     key: Array = np.rint(255 * np.sqrt(np.append(by_colour, by_contrast))).astype(np.uint8)
     return key.tobytes() + cv2.resize(grey, (THUMBNAIL_SIDE, THUMBNAIL_SIDE), interpolation=cv2.INTER_AREA).tobytes()
+
+
+def keys_of(sketches: Iterable[bytes]) -> Array:
+    """A row for each sketch. That of a removed image, which is empty, gets zeros."""
+    joined = b"".join(each[:KEY_BYTES] or bytes(KEY_BYTES) for each in sketches)
+    return np.frombuffer(joined, np.uint8).reshape(-1, KEY_BYTES)
 
 
 def resemble(first: bytes, second: bytes) -> bool:

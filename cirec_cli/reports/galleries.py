@@ -16,7 +16,7 @@ from cirec_cli.copies.matching import Outline
 from cirec_cli.errors import ImageError
 from cirec_cli.images.loader import ImageLike, load
 from cirec_cli.progress import counted, log, track
-from cirec_cli.reports.listings import spare_space
+from cirec_cli.reports.listings import REFUSED, spare_space
 from cirec_cli.reports.text import printable
 from cirec_cli.search.queries import Hit
 
@@ -73,8 +73,9 @@ def _described(results: Results) -> Iterator[_Item]:
         caption = f"{copy.width} x {copy.height}, {copy.bytes / 1000:,.0f} kB, {copy.reason or copy.kind}"
         yield _Item(f"Group {copy.group}", copy.path, caption, "keep" if copy.keep else "spare")
     predictions = [each for each in results if isinstance(each, Prediction)]
-    for guess in sorted(predictions, key=lambda each: (each.label.casefold(), each.label, -each.score)):
-        yield _Item(guess.label, guess.path, ", ".join([f"score {guess.score:.2f}", *guess.labels[1:]]))
+    for guess in sorted(predictions, key=lambda p: (not p.label, p.likeliest.casefold(), p.likeliest, -p.score)):
+        others = guess.labels[1:] if guess.label else [f"likeliest: {guess.likeliest}"]
+        yield _Item(guess.label or REFUSED, guess.path, ", ".join([f"score {guess.score:.2f}", *others]))
 
 
 def write_page(

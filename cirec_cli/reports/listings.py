@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from cirec_cli import Changes, Duplicate, Entry, Hit, Info, Match, Member, Prediction, Suspect
 
 
+REFUSED = "Like none of the categories"
 _CHANGES = {"left_out": "left out as removed", "unsigned": "not searchable until back"}
 _MEMBERS_SHOWN, _SUSPECTS_SHOWN, _OUTLIERS_SHOWN = 5, 20, 10
 
@@ -102,9 +103,15 @@ def entries(found: Sequence["Entry"]) -> Report:
 
 
 def predictions(found: Sequence["Prediction"]) -> Report:
-    cells = [[short_path(each.path), ", ".join(each.labels), f"{each.score:.3f}"] for each in found]
-    fields = ["path", "label", "score", "labels"]
-    return Report(fields, list(map(vars, found)), [Table("", fields[:3], cells, words=(0, 1))])
+    fields = ["path", "label", "score", "labels", "likeliest"]
+    kept = [[short_path(p.path), ", ".join(p.labels), f"{p.score:.3f}"] for p in found if p.label is not None]
+    refused = [[short_path(p.path), p.likeliest, f"{p.score:.3f}"] for p in found if p.label is None]
+    tables = [
+        Table("", fields[:3], kept, words=(0, 1)),
+        Table(REFUSED, ["path", "likeliest", "score"], refused, words=(0, 1), note="To label these too: --always"),
+    ]
+    rows = [{field: getattr(each, field) for field in fields} for each in found]
+    return Report(fields, rows, [table for table in tables if table.cells])
 
 
 def members(found: Sequence["Member"]) -> Report:

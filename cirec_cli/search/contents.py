@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from cirec_cli.images.sketch import KEY_BYTES, KEY_REACH, resemble
+from cirec_cli.images.sketch import KEY_BYTES, KEY_REACH, keys_of, resemble
 from cirec_cli.iterables import batched
 from cirec_cli.plugin.regions import Array
 from cirec_cli.signatures.distances import by_content, in_order, nearest
@@ -111,8 +111,7 @@ class Contents:
         involved, ends = np.unique(np.array(rows)[[known + close, nearest_before[close]]], return_inverse=True)
         found = sketches(involved.tolist()) if len(close) else []
         # Two re-saves of one picture are within this reach of each other, which rules out most pairs at once.
-        keys = np.frombuffer(b"".join(each[:KEY_BYTES] or bytes(KEY_BYTES) for each in found), np.uint8)
-        ends, keys = ends.reshape(2, -1), keys.reshape(-1, KEY_BYTES).astype(np.float32)
+        ends, keys = ends.reshape(2, -1), keys_of(found).astype(np.float32)
         pairs = involved[ends.T[np.linalg.norm(keys[ends[0]] - keys[ends[1]], axis=1) < KEY_REACH]].tolist()
         sketch, joined = dict(zip(involved.tolist(), found, strict=True)), dict[int, int]()
         for row, neighbour in pairs:

@@ -24,6 +24,14 @@ class LabelMatrix(NamedTuple):
     values: Array
 
 
+class FolderLabel(NamedTuple):
+    """The images of one folder that have its name as their label."""
+
+    folder: int
+    label: str
+    ids: Array
+
+
 class Labels:
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -75,6 +83,13 @@ class Labels:
         values = [] if labels is None else [json.dumps(labels)]
         text = self._db.value(f"SELECT group_concat(image) FROM labels WHERE NOT difficult {where}", *values)
         return np.unique(from_text(text))
+
+    def from_folders(self) -> list[FolderLabel]:
+        rows = self._db.all(
+            "SELECT folder, label, group_concat(image) FROM labels JOIN images ON id = image "
+            "WHERE source = 'folder' GROUP BY folder, label"
+        )
+        return [FolderLabel(folder, label, from_text(ids)) for folder, label, ids in rows]
 
     def matrix(self) -> LabelMatrix:
         """Every image that has a label or a split. One with only a split is an example of absence."""

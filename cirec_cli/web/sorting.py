@@ -47,12 +47,18 @@ def clusters(session: Session, given: Parameters) -> Response:
 
 
 def classify(session: Session, given: Parameters) -> Response:
-    every = browsing.chosen_ids(session, given)
-    entries = session.index.images(map(Indexed, every[browsing.page(given, 1000)]))
-    paths = [entry.path for entry in entries if not entry.away and entry.path.exists()]
-    with session.turn("classify"):
-        found = session.index.classify(paths, method=session.method(given)) if paths else []
-    return answer(listings.predictions(found), found, total=len(every))
+    """A folder is given whole, since that is what keeps its own name from being suggested."""
+    index, method, page = session.index, session.method(given), browsing.page(given, 1000)
+    if folder := given.folder():
+        index.ids(within=folder)  # refuses a folder that the index does not hold
+        every = session.kept("classify", (index.revision(), folder, method), lambda: index.classify(folder, method=method))
+        found, total = every[page], len(every)
+    else:
+        ids = browsing.chosen_ids(session, given)
+        paths = [each.path for each in index.images(map(Indexed, ids[page])) if not each.away and each.path.exists()]
+        with session.turn("classify"):
+            found, total = index.classify(paths, method=method) if paths else [], len(ids)
+    return answer(listings.predictions(found), found, total=total)
 
 
 def audit(session: Session, given: Parameters) -> Response:

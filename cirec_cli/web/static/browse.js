@@ -38,8 +38,8 @@ export async function browse({ folder, label, unlabelled }, info) {
   const way = folder && h("nav.way", { "aria-label": "Folders above" },
     folders.way.slice(0, -1).map((each) => link({ folder: each.folder }, each.name)));
   const title = label ?? (folder ? folders.way.at(-1)?.name ?? "Folder" : unlabelled ? "Without a label" : "All photos");
-  const suggest = (folder || label || unlabelled) && ids.length > 0 &&
-    h("a.button", { href: address("suggestions", { folder, label }) }, "Suggest labels");
+  const suggest = (folder || unlabelled) && ids.length > 0 &&
+    h("a.button", { href: address("suggestions", { folder }) }, "Suggest labels");
   const content = h("section", {}, way,
     heading(printable(title), `${counted(ids.length, "image")}. Click one to find others like it.`, suggest),
     ids.length ? endlessGrid(ids) : state("Nothing here", unlabelled ? "Every image has a label." : "No image fits."));

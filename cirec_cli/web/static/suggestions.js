@@ -38,8 +38,8 @@ function predicted(label, rows) {
   return section;
 }
 
-async function newLabels({ folder, label, method, start = 0 }) {
-  const scope = folder || label ? { folder, label } : { unlabelled: 1 };
+async function newLabels({ folder, method, start = 0 }) {
+  const scope = folder ? { folder } : { unlabelled: 1 };
   const { rows, total } = await get("classify", { ...scope, method, start, limit: BATCH });
   if (!total) return state("Every image has a label", "To check a folder, open it under Photos and choose “Suggest labels”.");
   const now = rows.length ? (await get("images", { id: rows.map((row) => row.id ?? 0) })).rows : [];
