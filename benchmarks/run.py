@@ -1,6 +1,6 @@
 """Speed and memory of every command and its API call, each beside a baseline from the same run.
 
-python benchmarks/run.py [corel] [commands] [scale] [labelled] [growth] [networks] [match]    by default all
+python benchmarks/run.py [corel] [commands] [scale] [labelled] [growth] [networks] [match] [serve]    by default all
 """
 
 import argparse
@@ -13,8 +13,9 @@ from timing_growth import growth
 from timing_match import match
 from timing_networks import networks
 from timing_scale import scale
+from timing_serve import serve
 
-PARTS = {part.__name__: part for part in (corel, commands, scale, labelled, growth, networks, match)}
+PARTS = {part.__name__: part for part in (corel, commands, scale, labelled, growth, networks, match, serve)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)

@@ -50,7 +50,9 @@ def audit(store: Store, embedding: Embedding, top: int | None) -> list[Suspect]:
         if scores[row] > 0
     ]
     rejected = rejections(store)
-    standing = ([each for each in found if (each.id, each.suggested) not in rejected] for found in (mislabelled, outliers))
+    standing = (
+        [each for each in found if (each.id, each.suggested) not in rejected] for found in (mislabelled, outliers)
+    )
     return [each for found in standing for each in sorted(found, key=lambda s: (-s.score, s.path))[:top]]
 
 

@@ -145,7 +145,7 @@ def classify_by_words(
         apart = distances("cosine", np.stack([query.signature for query in batch]), texts)
         scores = 1 / np.exp(_SHARPNESS * (apart.min(axis=1, keepdims=True) - apart)).sum(axis=1)
         for query, best, score in zip(batch, apart.argmin(axis=1), scores, strict=True):
-            predictions.append(Prediction(query.path, names[best], float(score), (names[best],), id=query.id))
+            predictions.append(Prediction(query.path, names[best], float(score), (names[best],), names[best], query.id))
     return predictions
 
 

@@ -5,9 +5,8 @@ square grey thumbnail.
 """
 
 import math
-from functools import cache
-
 from collections.abc import Iterable
+from functools import cache
 
 import cv2
 import numpy as np

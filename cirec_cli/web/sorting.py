@@ -51,7 +51,9 @@ def classify(session: Session, given: Parameters) -> Response:
     index, method, page = session.index, session.method(given), browsing.page(given, 1000)
     if folder := given.folder():
         index.ids(within=folder)  # refuses a folder that the index does not hold
-        every = session.kept("classify", (index.revision(), folder, method), lambda: index.classify(folder, method=method))
+        every = session.kept(
+            "classify", (index.revision(), folder, method), lambda: index.classify(folder, method=method)
+        )
         found, total = every[page], len(every)
     else:
         ids = browsing.chosen_ids(session, given)
