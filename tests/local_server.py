@@ -17,7 +17,7 @@ class Server:
         parts = urlsplit(self.address)
         self.host, self.port, self.token = parts.hostname, parts.port, parse_qs(parts.query)["token"][0]
 
-    def ask(self, path, body=None, headers=None, **values):
+    def ask(self, path, /, body=None, headers=None, **values):
         """The response, with its `content`. A body makes it a POST."""
         with contextlib.closing(http.client.HTTPConnection(self.host, self.port, timeout=120)) as connection:
             address = f"{path}?{urlencode({'token': self.token} | values)}"

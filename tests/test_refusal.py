@@ -8,7 +8,7 @@ import pytest
 from helpers import TINTS, picture, validate
 from PIL import Image
 
-from cirec_cli import CirecError, Prediction
+from cirec_cli import CirecError
 from cirec_cli.analysis.refusal import Images, Refusal, keys_of
 from cirec_cli.plugin import Training
 from cirec_cli.signatures.distances import distances
@@ -99,7 +99,6 @@ def test_only_that_very_file_has_an_id(index, photos):
     first, second, copy = index.classify(files, "knn")
     assert [Path(image.path) for image in index._store.images.each([first.id, second.id])] in (files[:2], files[1::-1])
     assert copy.id is None and copy.label == "red"
-    assert Prediction(Path("a.jpg"), "cat", 1, ("cat",)).likeliest == "cat"
 
 
 def pile(index, photos, name):

@@ -62,8 +62,7 @@ def test_reranked_results_are_those_of_separate_searches_to_the_last_digit(corel
         assert index.search_each(files) == [replace(hit, query=file) for file in files for hit in index.search(file)]
 
 
-def test_a_long_table_looks_like_a_short_one(cirec, index, photos, monkeypatch):
+def test_a_tables_columns_line_up_around_wide_characters(cirec, index, photos):
     (photos / "red/0.jpg").rename(photos / "red/写真.jpg")
-    short = cirec("search", "--each", photos).out
-    monkeypatch.setattr("cirec_cli.reports.terminal._LONG", 0)
-    assert cirec("search", "--each", photos).out == short
+    lines = cirec("search", "--each", photos).out.splitlines()
+    assert len({len(line) + 2 * line.count("写真") for line in lines}) == 1 and any("写真" in line for line in lines)

@@ -40,13 +40,19 @@ class Alignment(NamedTuple):
 def alignments(whole: Array, part: Array, guess: Candidate) -> Iterator[Alignment]:
     """Turns of `part` with their mappings, for two grey images: the same frame first, and then a crop."""
     # This needs no search, which would go astray on a plain or symmetrical scene.
-    first, second = (_standardised(resized(image, _GLANCE)) for image in (whole, part))
-    correlations = [np.vdot(first, oriented(second, orientation)) for orientation in range(ORIENTATIONS)]
-    if max(correlations) >= LEAST_CORRELATION:
-        yield Alignment(int(np.argmax(correlations)), np.eye(3))
+    correlation, framed = frame_on_frame(whole, part)
+    if correlation >= LEAST_CORRELATION:
+        yield framed
     mapping = _refined(whole, np.ascontiguousarray(oriented(part, guess.orientation)), guess.window)
     if mapping is not None:
         yield Alignment(guess.orientation, mapping)
+
+
+def frame_on_frame(whole: Array, part: Array) -> tuple[float, Alignment]:
+    """The turn in which two grey images agree best if neither is cropped, after its correlation."""
+    first, second = (_standardised(resized(image, _GLANCE)) for image in (whole, part))
+    correlations = [float(np.vdot(first, oriented(second, orientation))) for orientation in range(ORIENTATIONS)]
+    return max(correlations), Alignment(int(np.argmax(correlations)), np.eye(3))
 
 
 def polished(whole: Array, part: Array, alignment: Alignment) -> tuple[float, Alignment]:
