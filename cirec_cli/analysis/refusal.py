@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cirec_cli.analysis.doubt import Doubt
 from cirec_cli.images.sketch import keys_of
 from cirec_cli.plugin.regions import Array
 from cirec_cli.plugin.training_set import DistanceFunction, Training
@@ -22,14 +23,14 @@ from cirec_cli.signatures.distances import distances
 from cirec_cli.signatures.method import Projection
 from cirec_cli.vectors import unit
 
-_KEPT = 0.92  # the share of the labelled images that the limits let through
+_KEPT = 0.93  # the share of the labelled images that the limits let through
 _SPREAD = 0.9  # the quantile of strangeness that stands for a category's spread
 _NEIGHBOURS = 10
 _KEY_POWER = 0.25  # the keys count for far less than the signatures
 _KEY_MARGIN = 1.25  # the keys alone refuse only what is far out, such as noise and blanks
 _SURE_OF_GAP = 0.4  # however tight a category is, it reaches this share of the way to the next
 _STRAY = 3  # times the median strangeness of its category
-_RIDGE = 1.25  # times the weakest learned variance; at 1, new images still come out nearer than the rebuilt ones
+_RIDGE = 1.7  # times the weakest learned variance; at 1, new images still come out nearer than the rebuilt ones
 _SMALL_SAMPLE = 300
 _MOST_EXAMPLES = 200  # of each category, which bounds the work
 # Examples are one burst if they lie within this share of their category's width, or of the way to other categories.
@@ -68,6 +69,7 @@ class Refusal:
         np.fill_diagonal(between, np.inf)
         self._gaps = between.min(axis=1)  # roughly how far each category lies from the next
         self._categories = [self._without_bursts(*each, gap) for each, gap in zip(found, self._gaps, strict=True)]
+        self._doubt = Doubt(training, [category.rows for category in self._categories])
 
     @property
     def is_possible(self) -> bool:
@@ -76,11 +78,14 @@ class Refusal:
 
     def limits(self, as_queries: AsQueries | None = None) -> Array:
         """A row for each category: the most strangeness allowed, by both distances and by the keys alone."""
-        pairs = []
-        for rows, examples, _ in self._categories:
+        pairs, doubts = [], []
+        for number, (rows, examples, _) in enumerate(self._categories):
             queries = examples._replace(signatures=as_queries(rows, examples.signatures)) if as_queries else examples
             others = ~np.eye(len(rows), dtype=bool)
-            pairs.append(_without_strays(self._apart(queries, examples)[:, others].reshape(2, len(rows), -1)))
+            apart = self._apart(queries, examples)[:, others].reshape(2, len(rows), -1)
+            belongs = ~_are_strays(apart)
+            doubts.append(self._doubt(queries.signatures, rows)[belongs, number])
+            pairs.append(apart[:, belongs])
         measured = [each for each in pairs if each.size]
 
         def usual(count: int) -> Array:
@@ -92,14 +97,14 @@ class Refusal:
         counts = [1 << (max(1, each.shape[2]).bit_length() - 1) for each in pairs]
         general = {count: usual(count) for count in set(counts)}
         limits, scaled = [], []
-        for each, count in zip(pairs, counts, strict=True):
+        for each, count, doubt in zip(pairs, counts, doubts, strict=True):
             if not each.size:
                 limits.append(general[count])
                 continue
             # A loose category keeps its own spread. A tight one may be so by chance, and meets the others half way.
             own = _quantile([strangeness := _strangeness(each)], _SPREAD)
             limits.append(np.maximum(np.maximum(own, (own + general[count]) / 2), 1e-12))
-            scaled.append(strangeness / limits[-1][:, None])
+            scaled.append(strangeness / limits[-1][:, None] * doubt)
         # A new image is stranger than all of n others one time in n + 1, so few examples call for wider limits.
         allowance = 1 + 1 / sum(each.shape[1] for each in scaled)
         level = _KEPT * allowance
@@ -112,14 +117,17 @@ class Refusal:
         """Whether each query is like some category. `itself` has its own training rows, which do not count."""
         accepted = np.zeros(len(itself), bool)
         owners, own_rows = np.arange(len(itself)).repeat(list(map(len, itself))), np.concatenate(itself)
-        for (rows, examples, burst), limit in zip(self._categories, limits, strict=True):
+        doubts = self._doubt(queries.signatures, np.array([rows[0] if len(rows) else -1 for rows in itself]))
+        for (rows, examples, burst), limit, doubt in zip(self._categories, limits, doubts.T, strict=True):
             if accepted.all():
                 break
             is_itself, left = np.zeros((len(itself), len(rows)), bool), ~accepted
             pairs, columns = np.nonzero(own_rows[:, None] == rows)
             is_itself[owners[pairs], columns] = True
             apart = np.where(is_itself[left], np.inf, self._apart(queries.only(left), examples))
-            accepted[left] = (_strangeness(apart) <= limit[:, None]).all(axis=0) | (apart[0].min(axis=1) <= burst)
+            strangeness = _strangeness(apart)
+            strangeness[0] *= doubt[left]
+            accepted[left] = (strangeness <= limit[:, None]).all(axis=0) | (apart[0].min(axis=1) <= burst)
         return accepted
 
     def _apart(self, queries: Images, examples: Images) -> Array:
@@ -149,7 +157,7 @@ def as_if_unseen(sample: Array, settings: Projection) -> Callable[[Array], Array
     scatter = unit(sample).T.astype(float) @ unit(sample)
     weakest = max(np.linalg.eigvalsh(scatter)[-min(settings.dimensions - settings.spare, len(scatter))], 1e-6)
     # In a larger sample, ever less of that variance is peculiar to one image. The rate was found by trial.
-    ridge = _RIDGE * weakest * min(1, _SMALL_SAMPLE / len(sample)) ** 2
+    ridge = _RIDGE * weakest * min(1, _SMALL_SAMPLE / len(sample)) ** 3.5
     inverse = np.linalg.inv(scatter + ridge * np.eye(len(scatter)))
 
     def rebuilt(signatures: Array) -> Array:
@@ -175,12 +183,12 @@ def _strangeness(apart: Array) -> Array:
     return means
 
 
-def _without_strays(apart: Array) -> Array:
-    """Drops the rows of examples that do not belong. Among a few, one would widen the limits to let anything in."""
+def _are_strays(apart: Array) -> Array:
+    """Which examples do not belong. Among a few, one would widen the limits to let anything in."""
     if not apart.size:
-        return apart
+        return np.zeros(apart.shape[1], bool)
     strangeness = _strangeness(apart)[0]
-    return apart[:, strangeness <= _STRAY * np.median(strangeness)]
+    return np.asarray(strangeness > _STRAY * np.median(strangeness))
 
 
 def _quantile(categories: Sequence[Array], level: float) -> Array:

@@ -19,7 +19,7 @@ from cirec_cli.workers.calls import Calls
 
 AREAS = {"small": 480 * 320, "large": 2100 * 1400}
 MOST_UPLOAD_BYTES = 100_000_000
-_UPLOADS_KEPT, _CACHE_BYTES = 10, 64_000_000
+_UPLOADS_KEPT, _CACHE_BYTES = 10, 32_000_000
 
 
 class Thumbnails:
