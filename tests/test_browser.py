@@ -255,7 +255,7 @@ def test_accepting_and_rejecting_suggestions(corel, data, visit):
         expect(page.locator(".suggested")).to_have_text(re.compile("Like none of the labels.*306.jpg"))
 
         click(page, "Doubtful labels", "link")
-        expect(page.locator(".tile s").first).to_have_text("buses")
+        expect(page.locator(".tile").first).to_contain_text(re.compile("Probably wrong.*busesor (horses|flowers)"))
         look(page, "audit")
         click(page, "Accept: 605.jpg")
         click(page, "Reject: 705.jpg")

@@ -36,7 +36,9 @@ class Doubt:
         is_in = np.stack([np.isin(self._rows, categories[n]) for n in self._judged], axis=1)
         self._weights = self._inverse @ is_in
         left_out = _doubt(is_in - self._weights / self._inverse.diagonal()[:, None])
-        self._usual = float(np.median(left_out[is_in]))
+        # A loose category is doubted more than the others, and must not lose all of its images for that.
+        overall, each = np.median(left_out[is_in]), np.nanmedian(np.where(is_in, left_out, np.nan), axis=0)
+        self._usual = np.maximum(overall, each)
 
     def __call__(self, signatures: Array, own_rows: Array) -> Array:
         """A row for each image and a column for each category, in which a typical example has 1.

@@ -7,7 +7,7 @@ import { methodChoice } from "./methods.js";
 import { grid, removeTile, tile } from "./tiles.js";
 
 const BATCH = 500, PAGE = 60;
-const percent = (score) => h("small", {}, `${Math.round(100 * score)}%`);
+const percent = (score) => `${Math.round(100 * score)}%`;
 const shownIds = (element) => [...element.querySelectorAll(".tile")].map((each) => Number(each.dataset.id));
 
 /** A button's function, which saves a change and then takes the button's tile away. */
@@ -20,7 +20,7 @@ const settling = (name, body, done) => async ({ target }) => {
 
 function predicted(label, rows) {
   const offer = ({ id, labels, score, ...row }) => tile({ id, ...row }, {
-    caption: percent(score),
+    caption: h("small", {}, percent(score)),
     yes: ["Accept", settling("label", { id: [id], set: labels }, `Labelled it “${label}”.`)],
     no: ["Reject", settling("reject", { id: [id], label }, `“${label}” will not be suggested for it again.`)],
   });
@@ -58,7 +58,8 @@ async function newLabels({ folder, method, start = 0 }) {
 
 function doubted({ id, label, suggested, score, ...row }) {
   return tile({ id, ...row }, {
-    caption: h("span", {}, h("s", {}, printable(label)), " ", h("span.chip", {}, printable(suggested)), percent(score)),
+    badge: score > 0.5 ? `Probably wrong: ${percent(score)}` : `Probably right: ${percent(1 - score)}`,
+    caption: h("div.change", {}, h("span.chip", {}, printable(label)), `or ${printable(suggested)}?`),
     yes: ["Accept", settling("label", { id: [id], drop: [label], add: [suggested] }, `Labelled it “${suggested}”.`)],
     no: ["Reject", settling("reject", { id: [id], label: suggested }, `It keeps “${label}”.`)],
   });
@@ -79,7 +80,7 @@ async function audited(finding, method) {
 
 const KINDS = {
   new: ["New labels", "From the images that already have labels. Accepting one replaces an image's labels."],
-  mislabelled: ["Doubtful labels", "The likeliest mistakes first, each with the chance that its label is wrong."],
+  mislabelled: ["Doubtful labels", "The likeliest mistakes first. ✓ takes the other label, and ✕ keeps the present one."],
   outlier: ["Outliers", "The images that are least like the rest."],
 };
 
