@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cirec_cli import Hit, Index
-from cirec_cli.search.queries import Indexed
+from cirec_cli.collection.selection import Indexed
 
 
 class Gain(NamedTuple):

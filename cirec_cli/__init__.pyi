@@ -13,6 +13,7 @@ from .catalog import plot as plot
 from .catalog import plugins as plugins
 from .catalog import tabulate as tabulate
 from .collection.changes import Changes as Changes
+from .collection.selection import Indexed as Indexed
 from .copies.difference import difference as difference
 from .copies.duplicates import Duplicate as Duplicate
 from .copies.matches import Match as Match
@@ -29,6 +30,5 @@ from .folder_index import open_folder as open_folder
 from .index import Index as Index
 from .reports.export import Signatures as Signatures
 from .search.queries import Hit as Hit
-from .search.queries import Indexed as Indexed
 from .version import __version__ as __version__
 from .web.server import serve as serve

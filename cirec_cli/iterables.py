@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, TypeVar
 
-import numpy as np
+from cirec_cli.deferred import np
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from helpers import picture
 from PIL import Image
 
 from cirec_cli import CirecError, ImageError
-from cirec_cli.search.queries import Indexed
+from cirec_cli.collection.selection import Indexed
 
 
 def test_an_indexed_image_is_searched_by_its_id_even_when_it_is_away(fusion_index, photos):

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from cirec_cli import Index
-from cirec_cli.search.queries import Indexed
+from cirec_cli.collection.selection import Indexed
 from cirec_cli.search.ranking import Ranker
 from cirec_cli.signatures import method_files
 

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from cirec_cli.collection.selection import ids_at
+from cirec_cli.deferred import np
 from cirec_cli.files import PathLike
 from cirec_cli.images.labels import ordered
-from cirec_cli.models.fit import is_stale
+from cirec_cli.models.staleness import is_stale
 from cirec_cli.store import Store
 
 

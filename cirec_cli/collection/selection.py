@@ -2,10 +2,18 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from cirec_cli.errors import CirecError
 from cirec_cli.files import PathLike, canonical
 from cirec_cli.store import Store
+
+
+@dataclass(frozen=True)
+class Indexed:
+    """The indexed image with this id. A search uses its stored signature, so its file may be away."""
+
+    id: int
 
 
 def ids_at(store: Store, paths: Sequence[PathLike]) -> list[int]:

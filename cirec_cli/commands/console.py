@@ -69,10 +69,11 @@ def reporting() -> Iterator[None]:
 
 
 def _report_broken_plugins() -> None:
+    if "cirec_cli.plugin.registry" not in sys.modules:
+        return
     from cirec_cli.plugin.registry import registry
 
-    loaded = registry.cache_info().currsize
-    for problem in registry().problems if loaded and not registry().reported else ():
+    for problem in registry().problems if registry.cache_info().currsize and not registry().reported else ():
         progress.log.warning("%s", problem)
 
 

@@ -162,12 +162,6 @@ class Experiments:
         return self._run(lambda lab: papers.papers(lab, listed(methods)))
 
 
-def stored_run(store: Store, number: int) -> Result:
-    if number not in store.runs.numbers():
-        raise CirecError(f"There is no run {number} in {store.db.path}. To see those there are: cirec runs list")
-    return Result.from_stored(store.runs.get(number))
-
-
 def _outside(folder: str, workers: Workers) -> Outside:
     files = image_files([folder])
     hashed = workers.map(Hashing(), files, len(files), "Reading files")

@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Iterable
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-import numpy as np
-
+from cirec_cli.deferred import np
 from cirec_cli.errors import CirecError, ImageError
 from cirec_cli.files import open_regular, stamp
-from cirec_cli.images.loader import WORKING_AREA, Picture, View, reason, view
+
+if TYPE_CHECKING:  # the store keeps sources, and most of its users decode nothing
+    from cirec_cli.images.loader import Picture, View
 
 FULL_SAMPLE = 2500
 """The most images that a method learns from."""
@@ -22,7 +23,7 @@ def digest_of(path: str) -> bytes:
             while chunk := file.read(1 << 20):
                 hasher.update(chunk)
     except OSError as error:
-        raise ImageError(path, reason(error), unreachable=True) from error
+        raise ImageError(path, error.strerror or str(error), unreachable=True) from error
     return hasher.digest()[:16]
 
 
@@ -47,11 +48,14 @@ class Source(NamedTuple):
         except ImageError:
             return False
 
-    def load(self, area: int = WORKING_AREA) -> Picture:
+    def load(self, area: int | None = None) -> "Picture":
+        """At about `area` pixels, or else at the working scale."""
         return self.view(area).picture
 
-    def view(self, area: int) -> View:
-        found = view(self.path, area)
+    def view(self, area: int | None) -> "View":
+        from cirec_cli.images.loader import WORKING_AREA, view
+
+        found = view(self.path, area or WORKING_AREA)
         if not self.is_intact():
             raise ImageError(self.path, "it has changed since it was listed")
         return found

@@ -8,6 +8,7 @@ from cirec_cli.images import sources
 from cirec_cli.images.sources import Source
 from cirec_cli.models import catalogue
 from cirec_cli.models.signatures import Signed, Signing, sign_files
+from cirec_cli.models.staleness import MISFIT_SHARE
 from cirec_cli.signatures.distances import distances
 from cirec_cli.store import Store
 from cirec_cli.store.models import ModelRecord
@@ -18,14 +19,6 @@ _PROBED, _PROBED_FOR_BASELINE, _COMPARED = 50, 200, 1000
 _MOST_ERROR = 2.5  # photos of a new subject have about 1.2, and photos after screenshots have hundreds
 _CROWD, _CROWDED_RATIO = 0.2, 0.6
 _CHANCE_SHARE = 0.04
-_FEWEST_MISFITS, _MISFIT_SHARE = 25, 0.02
-
-
-def is_stale(store: Store, record: ModelRecord, arriving: int = 0) -> bool:
-    """Whether the share of images that the model fits badly has grown by half since it learned, and by 2 points."""
-    state = store.models.state(record.id)
-    share = _MISFIT_SHARE + (state.baseline or 0) / 2
-    return state.misfits >= _FEWEST_MISFITS and state.misfits >= share * (store.images.count() + arriving)
 
 
 def measure(
@@ -38,7 +31,7 @@ def measure(
     state, random = store.models.state(record.id), np.random.default_rng(record.seed)
     unchecked = store.images.ids_after(state.checked_to)
     new = len(unchecked) + count
-    if new < max(_PROBED, _MISFIT_SHARE / 2 * state.signatures) or not catalogue.method_of(record).learns:
+    if new < max(_PROBED, MISFIT_SHARE / 2 * state.signatures) or not catalogue.method_of(record).learns:
         return {}
     model = catalogue.load_model(store, record)
 

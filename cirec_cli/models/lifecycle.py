@@ -13,6 +13,7 @@ from cirec_cli.images.sources import FULL_SAMPLE, Source
 from cirec_cli.iterables import batched
 from cirec_cli.models import catalogue, fit
 from cirec_cli.models.signatures import Signed, Signing, sign_files
+from cirec_cli.models.staleness import is_stale
 from cirec_cli.plugin.regions import Array
 from cirec_cli.progress import counted, log, task
 from cirec_cli.signatures.method_files import Named
@@ -55,9 +56,9 @@ def refresh(store: Store, record: ModelRecord, workers: Workers, arrivals: Arriv
     """Have a model learn again if the index, with these arrivals, has outgrown it or has changed kind."""
     store.models.forget_expected_images(store.images.last_id())
     if not _is_outgrown(store, record, arrivals):
-        was_stale = fit.is_stale(store, record, arrivals.count)
+        was_stale = is_stale(store, record, arrivals.count)
         signatures = {} if was_stale else fit.measure(store, record, workers, arrivals.sources, arrivals.count)
-        if not fit.is_stale(store, record, arrivals.count):
+        if not is_stale(store, record, arrivals.count):
             return Outcome(record, signatures)
         if store.images.count() > MOST_RELEARNED:
             if not was_stale:

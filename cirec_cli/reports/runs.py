@@ -1,12 +1,14 @@
 """Reports on stored runs."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from cirec_cli.experiments.results import CONDITIONS, Result
-from cirec_cli.experiments.statistics import Difference
 from cirec_cli.reports import listings
-from cirec_cli.reports.experiment_tables import difference_row, differences
 from cirec_cli.reports.report import Report
+
+if TYPE_CHECKING:
+    from cirec_cli.experiments.statistics import Difference
 
 _MOST_NAMED = 8
 
@@ -26,7 +28,9 @@ def listing(results: Sequence[Result]) -> Report:
     return listings.plain(["run", "created", "experiment", "methods", "seed", "data"], rows)
 
 
-def comparison(first: Result, second: Result, pairs: Sequence[Difference]) -> Report:
+def comparison(first: Result, second: Result, pairs: Sequence["Difference"]) -> Report:
+    from cirec_cli.reports.experiment_tables import difference_row, differences
+
     differing = list(_differences(first.settings, second.settings, ""))
     named = differing[:_MOST_NAMED] + (["and more"] if len(differing) > _MOST_NAMED else [])
     note = f"The runs differ in: {'; '.join(named)}." if differing else "The runs have the same settings."

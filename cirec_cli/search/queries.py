@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
-from cirec_cli.collection.selection import ids_at
+from cirec_cli.collection.selection import Indexed, ids_at
 from cirec_cli.errors import CirecError, ImageError
 from cirec_cli.files import canonical
 from cirec_cli.images.labels import clean, ordered
@@ -29,13 +29,6 @@ from cirec_cli.threads import one_blas_thread
 from cirec_cli.vectors import quantised
 
 Region = tuple[int, int, int, int]
-
-
-@dataclass(frozen=True)
-class Indexed:
-    """The indexed image with this id, as an example. Its stored signature is used, so its file may be away."""
-
-    id: int
 
 
 Example = ImageLike | Indexed

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from cirec_cli.vectors import Array
+from cirec_cli.deferred import Array, np
 
 AMONG = "IN (SELECT value FROM json_each(?))"
 """SQL that takes any number of values as one parameter, a JSON list."""

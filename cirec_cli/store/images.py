@@ -5,14 +5,12 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from cirec_cli.deferred import Array, np
 from cirec_cli.images.sources import Source
 from cirec_cli.iterables import batched
 from cirec_cli.store.database import Database
 from cirec_cli.store.folders import Folders
 from cirec_cli.store.ids import AMONG, from_text
-from cirec_cli.vectors import Array
 
 PAGE = 10_000
 """How many images are read at a time, so that memory stays bounded and writers are not held up."""

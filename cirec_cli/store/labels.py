@@ -4,13 +4,11 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
+from cirec_cli.deferred import Array, np
 from cirec_cli.errors import CirecError
 from cirec_cli.images.labels import Labelling, ordered
 from cirec_cli.store.database import Database
 from cirec_cli.store.ids import AMONG, from_text, positions
-from cirec_cli.vectors import Array
 
 BY_HAND = "hand"
 _MOST_CELLS = 500_000_000

@@ -4,11 +4,8 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-import safetensors.numpy
-
+from cirec_cli.deferred import Array, np
 from cirec_cli.store.database import Database
-from cirec_cli.vectors import Array
 
 POINTS = "salient/points"
 """The model, never active, whose signatures are the images' salient points. No method can have this name."""
@@ -142,6 +139,8 @@ class Models:
             self._db.run(replace, name, key, _packed(arrays), model)
 
     def _unpacked(self, data: bytes) -> dict[str, Array]:
+        import safetensors.numpy
+
         try:
             return safetensors.numpy.load(data)
         except (safetensors.SafetensorError, KeyError, TypeError) as error:
@@ -149,4 +148,6 @@ class Models:
 
 
 def _packed(arrays: Mapping[str, Array]) -> bytes:
+    import safetensors.numpy
+
     return safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()})

@@ -3,11 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
+from cirec_cli.deferred import Array, np
 from cirec_cli.store.database import Database
 from cirec_cli.store.ids import positions
-from cirec_cli.vectors import Array
 
 _BLOCK_BYTES = 1 << 19
 _LONGEST_RUN = 4096

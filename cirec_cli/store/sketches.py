@@ -3,12 +3,9 @@
 import json
 from collections.abc import Sequence
 
-import numpy as np
-
-from cirec_cli.images.sketch import SKETCH_BYTES
+from cirec_cli.deferred import Array, np
 from cirec_cli.store.database import Database
 from cirec_cli.store.ids import AMONG, positions
-from cirec_cli.vectors import Array
 
 
 class Sketches:
@@ -34,6 +31,8 @@ class Sketches:
 
     def distinct(self) -> tuple[Array, Array]:
         """The id and sketch of one image for each content that is not away, in the order of the contents' hashes."""
+        from cirec_cli.images.sketch import SKETCH_BYTES
+
         with self._db.reading():
             chosen = self._db.all("SELECT min(id) FROM images WHERE NOT away GROUP BY digest ORDER BY digest")
             ids, images, sketches = np.array(chosen, np.int64).reshape(-1), [], bytearray()

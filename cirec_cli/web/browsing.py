@@ -11,10 +11,10 @@ from starlette.exceptions import HTTPException
 from starlette.responses import HTMLResponse, Response
 
 from cirec_cli.analysis.overview import Entry
+from cirec_cli.collection.selection import Indexed
 from cirec_cli.index import Index
 from cirec_cli.reports import listings
 from cirec_cli.reports import runs as run_reports
-from cirec_cli.search.queries import Indexed
 from cirec_cli.web import pictures
 from cirec_cli.web.answers import answer, rows
 from cirec_cli.web.guard import allowing

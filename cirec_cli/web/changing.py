@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from cirec_cli.search.queries import Indexed
+from cirec_cli.collection.selection import Indexed
 from cirec_cli.web.answers import rows
 from cirec_cli.web.parameters import Parameters, wrong
 from cirec_cli.web.session import Session, Step

@@ -8,7 +8,8 @@ from urllib.parse import quote, unquote_to_bytes
 
 from starlette.exceptions import HTTPException
 
-from cirec_cli.search.queries import Indexed, Region
+from cirec_cli.collection.selection import Indexed
+from cirec_cli.search.queries import Region
 
 _LARGEST = 2**53
 

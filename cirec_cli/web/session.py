@@ -11,8 +11,8 @@ from starlette.exceptions import HTTPException
 from cirec_cli import progress
 from cirec_cli.analysis.overview import Entry
 from cirec_cli.collection.review import Annotation
+from cirec_cli.collection.selection import Indexed
 from cirec_cli.index import Index
-from cirec_cli.search.queries import Indexed
 from cirec_cli.web.parameters import Parameters
 from cirec_cli.web.pictures import Thumbnails, Uploads
 from cirec_cli.workers.calls import Calls

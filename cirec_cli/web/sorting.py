@@ -7,8 +7,8 @@ from itertools import groupby
 from starlette.responses import Response
 
 from cirec_cli.analysis.clusters import Member
+from cirec_cli.collection.selection import Indexed
 from cirec_cli.reports import listings
-from cirec_cli.search.queries import Indexed
 from cirec_cli.web import browsing
 from cirec_cli.web.answers import answer, rows
 from cirec_cli.web.parameters import Parameters

@@ -38,6 +38,9 @@ class Backend(Protocol):
     def verify(self, needs: object, path: str) -> None:
         """Raise unless every worker can rebuild `needs` from its own plugins, and can read this file."""
 
+    def warm_up(self, module: str) -> None:
+        """Start a worker, if none is running, and have it import this module."""
+
     def submit(self, function: Callable[..., Any], *arguments: object) -> Ticket: ...
 
     def result(self, ticket: Ticket, timeout: float) -> Any:

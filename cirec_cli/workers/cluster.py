@@ -64,6 +64,9 @@ class ClusterBackend:
             if answer:
                 raise CirecError(f"{_worker(names.get(address, address), address)}: {answer}")
 
+    def warm_up(self, module: str) -> None:
+        """A cluster's workers are running already."""
+
     def submit(self, function: Callable[..., Any], *arguments: object) -> Any:
         try:
             # As one opaque value, or Dask would search the arguments for tasks of its own.

@@ -1,11 +1,13 @@
 """The work that is sent to workers."""
 
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from cirec_cli.errors import ImageError, PluginError
-from cirec_cli.images.loader import Picture
 from cirec_cli.images.sources import Source, digest_of
+
+if TYPE_CHECKING:
+    from cirec_cli.images.loader import Picture
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -49,17 +51,17 @@ class Hashing(Job[str, bytes]):
 class PictureJob(Job[Source, Result]):
     """Work on decoded images, at the working scale."""
 
-    def process(self, pictures: Sequence[Picture], sources: Sequence[Source]) -> Sequence[Result]:
+    def process(self, pictures: Sequence["Picture"], sources: Sequence[Source]) -> Sequence[Result]:
         raise NotImplementedError
 
     def run(self, items: Sequence[Source]) -> list[Result | ImageError]:
         loaded = attempted(Source.load, items)
-        pictures = [picture for picture in loaded if isinstance(picture, Picture)]
-        sources = [source for source, picture in zip(items, loaded, strict=True) if isinstance(picture, Picture)]
+        pictures = [picture for picture in loaded if not isinstance(picture, ImageError)]
+        sources = [source for source, picture in zip(items, loaded, strict=True) if not isinstance(picture, ImageError)]
         results = iter(self._naming_the_file(pictures, sources) if pictures else ())
         return [picture if isinstance(picture, ImageError) else next(results) for picture in loaded]
 
-    def _naming_the_file(self, pictures: list[Picture], sources: list[Source]) -> Sequence[Result]:
+    def _naming_the_file(self, pictures: list["Picture"], sources: list[Source]) -> Sequence[Result]:
         try:
             return self.process(pictures, sources)
         except PluginError as error:

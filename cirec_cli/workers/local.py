@@ -45,11 +45,18 @@ class LocalBackend:
     def verify(self, needs: object, path: str) -> None:
         """These workers have this process's plugins and files."""
 
+    def warm_up(self, module: str) -> None:
+        if not self._processes:
+            self._start(module)
+
+    def _start(self, module: str = "") -> None:
+        self._processes.append(Process(_ENVIRONMENT, module))
+        self._idle.put(self._processes[-1])
+
     def submit(self, function: Callable[..., Any], *arguments: object) -> Future[Any]:
         self._tasks = [task for task in self._tasks if not task.done()]
         if len(self._processes) < min(len(self._tasks) + 1, self._most):
-            self._processes.append(Process(_ENVIRONMENT))
-            self._idle.put(self._processes[-1])
+            self._start()
         self._tasks.append(self._threads.submit(self._call, function, *arguments))
         return self._tasks[-1]
 

@@ -48,6 +48,10 @@ class Workers:
     def verify(self, needs: object, path: str) -> None:
         self._started().verify(needs, path)
 
+    def warm_up(self, module: str) -> None:
+        """Have one worker start and import a module now, so that it is ready for the first file."""
+        self._started().warm_up(module)
+
     def parallel(self, total: int) -> int:
         """How many batches run at once, for a job on `total` items."""
         return min(total, self._started().capacity())

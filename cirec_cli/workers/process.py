@@ -4,6 +4,7 @@
 they refuse to run in a daemonic process, such as a worker of the caller's own pool.
 """
 
+import importlib
 import os
 import pickle
 import subprocess
@@ -25,9 +26,9 @@ _READY = "CIREC's worker is ready"
 _PROGRAM = f"""
 import signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which saves its work and stops this process
-sys.path[:], sys.stderr = sys.argv[1:], sys.stdout  # the parent reports a failure to start
+sys.path[:], sys.stderr = sys.argv[2:], sys.stdout  # the parent reports a failure to start
 from {__name__} import serve
-serve()
+serve(sys.argv[1])
 """
 
 
@@ -46,9 +47,10 @@ def call_in_process(function: Callable[..., T], *arguments: object) -> T:
 class Process:
     """A process that makes one call at a time. It ends when it is closed, or when its parent dies."""
 
-    def __init__(self, environment: Mapping[str, str]) -> None:
+    def __init__(self, environment: Mapping[str, str], module: str = "") -> None:
+        """It imports `module`, if given, without waiting for a call."""
         # -P keeps the current folder off the import path, and so does leaving out entries such as ''.
-        command = [sys.executable, "-P", "-c", _PROGRAM, *filter(os.path.isabs, sys.path)]
+        command = [sys.executable, "-P", "-c", _PROGRAM, module, *filter(os.path.isabs, sys.path)]
         try:
             child = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**os.environ, **environment}
@@ -107,7 +109,7 @@ class Process:
             self.kill()
 
 
-def serve() -> None:
+def serve(module: str) -> None:
     """The child's side of `Process`."""
     print(_READY, flush=True)
     # The pipes move to other descriptors, so that nothing that a plugin prints or reads can mix with the messages.
@@ -145,6 +147,8 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     threads.much_memory = parents_lock
+    with suppress(Exception):  # a call that needs the module will fail in the same way, and say so
+        importlib.import_module(module)
     with progress.showing(display):
         while True:
             try:
