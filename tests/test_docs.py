@@ -5,6 +5,7 @@ import inspect
 import json
 import operator
 import re
+import shlex
 
 import pytest
 from command_line import application
@@ -80,6 +81,20 @@ def test_every_command_and_option_is_documented(words):
     command = COMMANDS[words]
     assert command.help and all(parameter.help for parameter in command.params)
     assert flags(command) - code_words(manual_of(words)) == set()
+
+
+@pytest.mark.parametrize("words", COMMANDS, ids=" ".join)
+def test_every_commands_help_has_examples_that_parse(cirec, words):
+    examples = re.findall(rf"^ +cirec {' '.join(words)}\b([^>\n]*)", cirec(*words, "--help").out, re.MULTILINE)
+    assert examples
+    for example in examples:
+        COMMANDS[words].make_context(words[-1], shlex.split(example))
+
+
+def test_the_help_lists_every_command_under_a_job(cirec):
+    jobs = re.findall(r"^(\w[\w ]+):\n((?:  .*\n)+)", cirec("--help").out, re.MULTILINE)[1:]
+    listed = [name for _, lines in jobs for name in re.findall(r"^  (\w+)", lines, re.MULTILINE)]
+    assert len(jobs) > 3 and sorted(listed) == sorted({words[0] for words in COMMANDS})
 
 
 def test_every_command_line_in_the_docs_exists():

@@ -3,6 +3,8 @@
 import errno
 import io
 import logging
+import os
+import shutil
 import sys
 import time
 from collections.abc import Iterator
@@ -47,6 +49,11 @@ class _Redirection(io.FileIO):
 
 def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
+
+
+def program() -> str:
+    """How to start CIREC again, also from an environment that has not been activated."""
+    return "cirec" if shutil.which("cirec") or not os.access(sys.argv[0], os.X_OK) else sys.argv[0]
 
 
 class _Handler(logging.Handler):

@@ -15,14 +15,10 @@ from typing import Annotated
 import typer
 
 from cirec_cli.commands import console, options
+from cirec_cli.commands.guide import COMMANDS, ByJob, examples
 from cirec_cli.errors import CirecError
 from cirec_cli.version import __version__
 
-COMMANDS = (
-    *("init", "add", "search", "classify", "match", "duplicates", "cluster", "audit", "describe"),
-    *("sync", "train", "remove", "label", "info", "check", "export"),
-    *("experiment", "runs", "methods", "plugins", "demo", "serve"),
-)
 _WINDOWS = os.name == "nt"
 
 
@@ -85,17 +81,19 @@ def _first_sentence(documented: object) -> str:
 
 def build(names: Collection[str] = COMMANDS) -> typer.Typer:
     """A module has either a function named after it, or a group of them in `SUBCOMMANDS`."""
-    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app = typer.Typer(cls=ByJob, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_root)
     for name in names:
         module = importlib.import_module(f"cirec_cli.commands.{name}")
         if hasattr(module, "SUBCOMMANDS"):
             group = typer.Typer(no_args_is_help=True, help=module.__doc__, rich_markup_mode=None)
             for subcommand, function in module.SUBCOMMANDS.items():
-                group.command(subcommand, short_help=_first_sentence(function))(_guarded(function))
-            app.add_typer(group, name=name, short_help=_first_sentence(module))
+                epilog = examples(name, subcommand)
+                group.command(subcommand, short_help=_first_sentence(function), epilog=epilog)(_guarded(function))
+            app.add_typer(group, name=name, short_help=_first_sentence(module), epilog=examples(name))
         else:
-            app.command(name, short_help=_first_sentence(function := getattr(module, name)))(_guarded(function))
+            function = getattr(module, name)
+            app.command(name, short_help=_first_sentence(function), epilog=examples(name))(_guarded(function))
     return app
 
 

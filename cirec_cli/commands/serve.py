@@ -1,5 +1,4 @@
 import threading
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,14 +16,12 @@ def serve(
     db: options.Db = None,
 ) -> None:
     """Open the index in a browser, to search, review duplicates and label."""
-    run(options.required_index(db), port, not no_browser, read_only)
+    path = options.required_index(db)
 
-
-def run(path: Path, port: int | None, browser: bool, read_only: bool = False) -> None:
     def ready(address: str) -> None:
         print(address, flush=True)
         console.say(f"Serving {path} at that address, to this computer only. Ctrl-C stops it.")
-        if browser:
+        if not no_browser:
             import webbrowser
 
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()  # it may wait for the browser
