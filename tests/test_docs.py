@@ -57,11 +57,13 @@ def without_tables(text):
 
 
 def manual_of(words):
-    """Where a user looks for a command's options: its row and its section, and what is said of all commands."""
+    """Where a user looks for a command's options: its row and where that leads, and what is said of all commands."""
     name, commands, experiments = words[0], sections("commands.md"), sections("experiments.md")
     row = [row for first, row in table_rows(commands[""]) if re.search(rf"`cirec {name}[ `]", first)]
     assert row, f"commands.md has no row for {name}"
-    parts = [*row, commands.get(name, ""), without_tables(commands[""]), commands["Output"]]
+    parts = [*row, without_tables(commands[""]), commands["Output"]]
+    for page, anchor in re.findall(r"\]\(([\w-]+\.md)(?:#([\w-]+))?\)", row[0]) if name != "experiment" else ():
+        parts.append({key.lower().replace(" ", "-"): text for key, text in sections(page).items()}[anchor])
     if name == "runs":
         assert f"cirec runs {words[1]}" in experiments["Runs"]
         parts.append(experiments["Runs"])
@@ -109,7 +111,7 @@ def test_every_command_line_in_the_docs_exists():
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
     for name, text in PAGES.items():
         for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text):
-            page = ((ROOT if name == "README.md" else ROOT / "docs") / (target or name)).read_text()
+            page = ((ROOT if name == "README.md" else ROOT / "docs") / (target or name)).read_text("latin-1")
             headings = [
                 re.sub(r"[^\w -]", "", line).strip().lower().replace(" ", "-")
                 for line in re.findall(r"^#+ .*", page, re.MULTILINE)

@@ -75,7 +75,7 @@ function matches(query, info, mark) {
       const rows = (await lastMatch.answer).rows.filter((row) => row.id);
       const shown = (row) => tile(row, { badge: KINDS[row.kind], outline: row.outline });
       fill(section, rows.length
-        ? [h("h2", {}, "Verified matches"), grid(rows.slice(0, PAGE).map(shown)), h("h2", {}, "Similar")]
+        ? [h("h2", {}, "Verified matches"), grid(rows.slice(0, PAGE).map(shown))]
         : h("p.soft", {}, "No other image shares pixels with this one."));
       mark(rows);
     } catch (error) {
@@ -127,12 +127,12 @@ export async function search({ id, upload, text, region, method, good, bad }, in
   const side = h("aside.query", {},
     source && [example(source, about, region), h("p.soft", {}, "Drag a box to search for a part."), regionForm(region)],
     id && !upload && [facts(about), h("div.labels", {}, chips(about.labels))],
+    source && matches({ ...source, region }, info, (rows) => (rows.forEach((row) => verified.add(row.id)), showVerified())),
     marked("good", "More like these", marks.good), marked("bad", "Less like these", marks.bad),
     count > 0 && h("a.button", { href: address("search", { ...query, good: null, bad: null }) }, "Clear marks"));
   const note = count ? `Refined by ${counted(count, "mark")}.` : "Mark results ✓ or ✕, and the ranking follows.";
   const content = h("section", {},
     heading(title, note, methodChoice(info, method, Boolean(text))),
-    source && matches({ ...source, region }, info, (rows) => (rows.forEach((row) => verified.add(row.id)), showVerified())),
     found ? [results, endless(more)] : state("No results", "The index has no other image to show."));
   const element = side.children.length ? h("div.split.wide", {}, side, content) : content;
   return { title, element, ids: () => ids, relabels: true, place: JSON.stringify([id, upload, text, region]) };
