@@ -19,7 +19,7 @@ from PIL import Image
 CIREC = str(Path(sys.executable).with_name("cirec"))
 DATA = Path(os.environ.get("CIREC_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 QUERY = DATA / "holidays/1000/100000.jpg"
-_ENVIRONMENT = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every command would compile its modules again
 
 
 class Cost(NamedTuple):
@@ -38,7 +38,7 @@ def run(command: Sequence[object], repeats: int = 1) -> Cost:
 
 def _run_once(command: list[str]) -> Cost:
     before, start = _children_cpu(), time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=_ENVIRONMENT)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     peaks, done = [0], threading.Event()
 
     def watch() -> None:

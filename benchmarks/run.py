@@ -1,25 +1,30 @@
 """Speed and memory of every command and its API call, each beside a baseline from the same run.
 
-python benchmarks/run.py [corel] [commands] [scale] [labelled] [growth] [networks] [match] [serve]    by default all
+python benchmarks/run.py [PART]...    by default all
 """
 
 import argparse
 import contextlib
 import tempfile
 
-from timing_commands import commands, labelled
+from timing_commands import commands
 from timing_corel import corel
+from timing_experiments import experiments, labelled, papers
 from timing_growth import growth
 from timing_match import match
 from timing_networks import networks
+from timing_release import release
 from timing_scale import scale
 from timing_serve import serve
 
-PARTS = {part.__name__: part for part in (corel, commands, scale, labelled, growth, networks, match, serve)}
+PARTS = {
+    part.__name__: part
+    for part in (corel, commands, experiments, labelled, papers, scale, growth, networks, match, serve, release)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", metavar="PART")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     chosen = parser.parse_args().parts or list(PARTS)
     if unknown := set(chosen) - PARTS.keys():
         parser.error(f"no such part: {', '.join(unknown)}")

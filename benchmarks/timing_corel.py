@@ -18,12 +18,16 @@ def distinct_copies(paths: list[Path], folder: str, times: int) -> list[Path]:
     return list(Path(folder).iterdir())
 
 
-def per_image(what: str, db: str, paths: list[Path], times: int, reduced: bool = False) -> Cost:
-    """Adding under a model that has been learned, less the fixed cost that adding two images shows."""
+def per_image(db: str, paths: list[Path], times: int = 1, program: object = CIREC) -> Cost:
+    """Adding 1,000 images under a model that has been learned, less the fixed cost that adding two shows."""
     few, many = distinct_copies(paths[:2], f"{db}-few", 1), distinct_copies(paths, f"{db}-many", times)
-    fixed, cost = (run([CIREC, "add", some[0].parent, "--db", db]) for some in (few, many))
+    fixed, cost = (run([program, "add", some[0].parent, "--db", db]) for some in (few, many))
     count = len(many) - len(few)
-    each = Cost(1000 * (cost.wall - fixed.wall) / count, 1000 * (cost.cpu - fixed.cpu) / count, cost.memory)
+    return Cost(1000 * (cost.wall - fixed.wall) / count, 1000 * (cost.cpu - fixed.cpu) / count, cost.memory)
+
+
+def show_per_image(what: str, db: str, paths: list[Path], times: int, reduced: bool = False) -> Cost:
+    each = per_image(db, paths, times)
     show(what, each, "Pillow's decode", 1000 * decode(paths, reduced) / len(paths), "cpu")
     return each
 
@@ -36,7 +40,7 @@ def corel() -> None:
         first = run([CIREC, "add", DATA / "corel", "--db", db])
         show(f"{method}: first add of Corel", first, "Pillow's decode", decode(photos))
         show(f"{method}: search by a new image", run([CIREC, "search", QUERY, "--db", db], 9), "imports", start_up())
-        per_image(f"{method}: add, for 1,000 images", db, photos[:: 5 if method == "salient" else 1][:900], 1)
+        show_per_image(f"{method}: add, for 1,000 images", db, photos[:: 5 if method == "salient" else 1][:900], 1)
 
     # That index has nearly doubled, so it learns now, and not in the middle of the next measurements.
     run([CIREC, "train", "--db", shutil.copy("fusion.sqlite", "camera.sqlite")])
@@ -46,4 +50,4 @@ def corel() -> None:
         own = cost._replace(cpu=time.process_time() - start)
         show("fusion: the writer's own share, for 1,000 images", own, "all processes", cost.cpu, "cpu")
     camera = sorted((DATA / "camera").glob("*.jpg"))
-    per_image("fusion: add, for 1,000 camera JPEGs", "camera.sqlite", camera, 30, reduced=True)
+    show_per_image("fusion: add, for 1,000 camera JPEGs", "camera.sqlite", camera, 30, reduced=True)

@@ -4,7 +4,7 @@ import time
 
 from costs import CIREC, DATA, QUERY, run, show
 from PIL import Image
-from timing_corel import per_image
+from timing_corel import show_per_image
 
 from cirec_plugins.networks.siglip import network
 
@@ -34,7 +34,7 @@ def networks() -> None:
         costs[method] = {
             "first add of Corel": run([CIREC, "add", DATA / "corel", "--db", db]),
             "search by a new image": run([CIREC, "search", QUERY, "--db", db], 9),
-            "add, for 1,000 images": per_image(f"{method}: add, for 1,000 images", db, photos[:900], 1),
+            "add, for 1,000 images": show_per_image(f"{method}: add, for 1,000 images", db, photos[:900], 1),
         }
     for what, cost in costs["neural"].items():
         by = "cpu" if what.startswith("add") else "wall"
@@ -42,7 +42,7 @@ def networks() -> None:
 
     db = "networks-text.sqlite"
     run([CIREC, "init", db, "--method", "text"])
-    each = per_image("text: add, for 1,000 images", db, photos[::5], 1)
+    each = show_per_image("text: add, for 1,000 images", db, photos[::5], 1)
     show("text: add, for 1,000 images", each, "transformers", 1000 * _in_transformers(photos[::25]), "cpu")
     for what, words in {"--text": ["--text", "a dog on a beach"], "by a new image": [QUERY]}.items():
         cost = run([CIREC, "search", *words, "--db", db], 9)

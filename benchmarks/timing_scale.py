@@ -7,7 +7,7 @@ import numpy as np
 import synthetic
 import threadpoolctl
 from costs import bare_walk, call, run, show
-from timing_commands import everyday, real_index
+from timing_commands import decoding_all, everyday, real_index, whole_index
 
 from cirec_cli import Index
 from cirec_cli.copies.candidates import candidates
@@ -50,6 +50,8 @@ def scale() -> None:
     for count in (100_000, 1_000_000):
         db = synthetic.grow(seed, Path(f"grown{count}.sqlite").resolve(), count)
         everyday(count, db, [photos, db.with_suffix("")])
+        if count == 100_000:
+            whole_index(count, db, db.with_suffix(""), decoding_all(photos, count))
         scan(count, db)
         cost = run([sys.executable, __file__, db, "candidates.txt"])  # in its own process, for its own memory
         what = f"{count:,}: duplicates' candidates: {Path('candidates.txt').read_text()}"

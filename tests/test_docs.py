@@ -141,6 +141,13 @@ def test_every_public_name_exists_and_is_documented():
     assert {name for name in functions if not row_for(name, sections("api.md")["Without an index"])} == set()
 
 
+def test_the_benchmark_times_every_command_and_call():
+    timed = "".join(path.read_text() for path in (ROOT / "benchmarks").glob("timing_*.py"))
+    calls = [name for kind in (Index, Experiments) for name in dir(kind) if not name.startswith("_")]
+    assert [words for words in COMMANDS if f'"{words[-1]}"' not in timed] == []
+    assert [name for name in calls if not re.search(rf"\.{name}\b", timed)] == []
+
+
 def test_the_apis_example_runs(capsys):
     exec(re.search(r"```python\n(.*?)```", PAGES["api.md"], re.DOTALL)[1], {})
     assert capsys.readouterr().out.splitlines()[3] == "temple"
