@@ -14,6 +14,8 @@ import pytest
 from helpers import CIREC, descriptor_plugin, method_file, picture
 
 from cirec_cli import CirecError, ImageError, Index, threads
+from cirec_cli.images.sources import Source
+from cirec_cli.models.signatures import Signing
 from cirec_cli.progress import showing, track
 from cirec_cli.workers.jobs import Hashing, Job
 from cirec_cli.workers.pool import Workers
@@ -71,7 +73,7 @@ def test_a_worker_that_cannot_start_is_an_error_with_its_cause(tmp_path, monkeyp
     Path(f"{module}.py").write_text(source)
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(CirecError, match=f"cannot start .*{cause}"):
-        results(Hashing(), [f"{module}.py"])
+        results(Signing([]), [Source.of(f"{module}.py", b"")])
 
 
 def crash():

@@ -20,8 +20,6 @@ def audit(
     db: options.Db = None,
 ) -> None:
     """List the images whose label is probably wrong, and those that are unlike all the rest."""
-    options.check_output(html)
-    with options.opened_in(db, folder, jobs, method) as (index, cached):
-        method, within = (None, None) if cached else (method, folder)
+    with options.opened_in(db, folder, jobs, html, method) as (index, method, within):
         found = index.audit(top=top, method=method, within=within, jobs=jobs)
         output.show(index, found, listings.suspects(found, brief=top is None), format, html, preview)

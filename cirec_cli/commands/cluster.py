@@ -18,8 +18,6 @@ def cluster(
     db: options.Db = None,
 ) -> None:
     """Sort the images into groups that look alike. It needs no labels."""
-    options.check_output(html)
-    with options.opened_in(db, folder, jobs, method) as (index, cached):
-        method, within = (None, None) if cached else (method, folder)
+    with options.opened_in(db, folder, jobs, html, method) as (index, method, within):
         found = index.cluster(count, method=method, within=within, seed=seed, jobs=jobs)
         output.show(index, found, listings.members(found), format, html, preview)

@@ -28,9 +28,7 @@ def duplicates(
     from cirec_cli.files import existing
 
     existing([*(keep or [])])
-    options.check_output(html)
-    with options.opened_in(db, folder, jobs) as (index, cached):
-        within = None if cached else folder
+    with options.opened_in(db, folder, jobs, html) as (index, _, within):
         found = index.duplicates(paths or (), exact=exact, within=within, edits=edits, keep=keep or (), jobs=jobs)
         form = "print0" if print0 else format
         report = listings.duplicates(found, only_spare=form in ("paths", "print0"))

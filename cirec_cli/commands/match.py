@@ -24,9 +24,7 @@ def match(
     from cirec_cli.files import existing
 
     existing(paths)
-    options.check_output(html)
-    with options.opened_in(db, folder, jobs) as (index, cached):
-        within = None if cached else folder
+    with options.opened_in(db, folder, jobs, html) as (index, _, within):
         found = index.match(paths, within=within, missing=missing, jobs=jobs)
         form = "print0" if print0 else format
         report = listings.matches(found, missing=missing, only_paths=form in ("paths", "print0"))

@@ -101,12 +101,21 @@ def opened(db: Path | None, *, writes: bool = False, output: Path | None = None)
 
 @contextmanager
 def opened_in(
-    db: Path | None, folder: Path | None, jobs: int | None, method: str | None = _QUICK_METHOD, for_words: bool = False
-) -> Iterator[tuple["Index", bool]]:
-    """The index that `--in` and `--db` mean, and whether it is the folder's own, whose default is then `method`."""
+    db: Path | None,
+    folder: Path | None,
+    jobs: int | None,
+    output: Path | None,
+    method: str | None = _QUICK_METHOD,
+    for_words: bool = False,
+) -> Iterator[tuple["Index", str | None, Path | None]]:
+    """The index that `--in` and `--db` mean, with the `method` and `within` to give its calls.
+
+    A folder's own index needs neither, since it holds just that folder, with that method as its default.
+    """
+    check_output(output)
     if folder and not (db or leading_db.get()):
         with cirec_cli.open_folder(folder, method=method, for_words=for_words, jobs=jobs) as index:
-            yield index, True
+            yield index, None, None
     else:
         with opened(db) as index:
-            yield index, False
+            yield index, method, folder

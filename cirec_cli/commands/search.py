@@ -64,9 +64,7 @@ def search(
     if not each and (folders := [str(image) for image in images if image.expanduser().is_dir()]):
         command = f"cirec search --each {shlex.quote(folders[0])}"
         raise CirecError(f"{folders[0]} is a folder. To search for each image in it: {command}")
-    options.check_output(html)
-    with options.opened_in(db, folder, jobs, method, for_words=bool(text or not_text)) as (index, cached):
-        method, within = (None, None) if cached else (method, folder)
+    with options.opened_in(db, folder, jobs, html, method, for_words=bool(text or not_text)) as (index, method, within):
         if each:
             hits = index.search_each(images, top, method=method, labels=labels or (), within=within, jobs=jobs)
         else:

@@ -36,9 +36,8 @@ class _Item(NamedTuple):
 
 
 def _items(results: Results, examples: Sequence[ImageLike], most: int) -> list[_Item]:
-    if len(results) > most and isinstance(
-        results[0], Member | Suspect
-    ):  # the first section must not crowd out the rest
+    if len(results) > most and isinstance(results[0], Member | Suspect):
+        # The first section must not crowd out the rest.
         sections = [list(some) for _, some in groupby(_described(results), lambda item: item.section)][:most]
         log.warning("Only the first %s of each group are shown as pictures.", f"{most // len(sections):,}")
         return [item for some in sections for item in some[: most // len(sections)]]
@@ -48,34 +47,35 @@ def _items(results: Results, examples: Sequence[ImageLike], most: int) -> list[_
 
 
 def _described(results: Results) -> Iterator[_Item]:
-    for each in results:
-        if isinstance(each, Hit):
-            words = [f"distance {each.distance:.3f}", *each.labels, *["away"] * each.away]
-            words += [f"+{each.copies:,} more"] * bool(each.copies)
-            section = each.query.name if each.query else "Results"
-            if each.query and each.rank == 1:
-                yield _Item(section, each.query, badge="query")
-            yield _Item(section, each.path, ", ".join(words), str(each.rank))
-        elif isinstance(each, Member):
-            yield _Item(
-                f"Cluster {each.cluster}", each.path, ", ".join([f"distance {each.distance:.3f}", *each.labels])
-            )
-        elif isinstance(each, Suspect):
-            section = "Possibly mislabelled" if each.suggested else "Least like the rest"
-            caption = f"{each.label}, or {each.suggested}?" if each.suggested else each.label or ""
-            yield _Item(section, each.path, caption, f"{each.score:.2f}")
-    for match in (each for each in results if isinstance(each, Match)):
-        section = match.query.name if match.path else "No match"
-        yield _Item(section, match.query, badge="query", outline=match.query_outline)
-        if match.path:
-            yield _Item(section, match.path, f"score {match.score:.2f}", match.kind or "", match.outline)
-    for copy in (each for each in results if isinstance(each, Duplicate)):
-        caption = f"{copy.width} x {copy.height}, {copy.bytes / 1000:,.0f} kB, {copy.reason or copy.kind}"
-        yield _Item(f"Group {copy.group}", copy.path, caption, "keep" if copy.keep else "spare")
     predictions = [each for each in results if isinstance(each, Prediction)]
-    for guess in sorted(predictions, key=lambda p: (not p.label, p.likeliest.casefold(), p.likeliest, -p.score)):
-        others = guess.labels[1:] if guess.label else [f"likeliest: {guess.likeliest}"]
-        yield _Item(guess.label or REFUSED, guess.path, ", ".join([f"score {guess.score:.2f}", *others]))
+    predictions.sort(key=lambda each: (not each.label, each.likeliest.casefold(), each.likeliest, -each.score))
+    for each in predictions or results:
+        match each:
+            case Hit():
+                words = [f"distance {each.distance:.3f}", *each.labels, *["away"] * each.away]
+                words += [f"+{each.copies:,} more"] * bool(each.copies)
+                section = each.query.name if each.query else "Results"
+                if each.query and each.rank == 1:
+                    yield _Item(section, each.query, badge="query")
+                yield _Item(section, each.path, ", ".join(words), str(each.rank))
+            case Match():
+                section = each.query.name if each.path else "No match"
+                yield _Item(section, each.query, badge="query", outline=each.query_outline)
+                if each.path:
+                    yield _Item(section, each.path, f"score {each.score:.2f}", each.kind or "", each.outline)
+            case Duplicate():
+                caption = f"{each.width} x {each.height}, {each.bytes / 1000:,.0f} kB, {each.reason or each.kind}"
+                yield _Item(f"Group {each.group}", each.path, caption, "keep" if each.keep else "spare")
+            case Prediction():
+                others = each.labels[1:] if each.label else [f"likeliest: {each.likeliest}"]
+                yield _Item(each.label or REFUSED, each.path, ", ".join([f"score {each.score:.2f}", *others]))
+            case Member():
+                caption = ", ".join([f"distance {each.distance:.3f}", *each.labels])
+                yield _Item(f"Cluster {each.cluster}", each.path, caption)
+            case Suspect():
+                section = "Possibly mislabelled" if each.suggested else "Least like the rest"
+                caption = f"{each.label}, or {each.suggested}?" if each.suggested else each.label or ""
+                yield _Item(section, each.path, caption, f"{each.score:.2f}")
 
 
 def write_page(

@@ -24,6 +24,10 @@ def plain(fields: Sequence[str], rows: Sequence[Row]) -> Report:
     return Report(fields, rows, [Table("", fields, cells, words=range(len(fields)))])
 
 
+def _rows(results: Sequence[object], fields: Sequence[str]) -> list[Row]:
+    return [{field: getattr(each, field) for field in fields} for each in results]
+
+
 def _words(value: object) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{key}={_words(item)}" for key, item in value.items())
@@ -48,7 +52,7 @@ def hits(found: Sequence["Hit"], explained: bool = False, *, each: bool = False)
     if readable := [(hit.rank, hit.channels) for hit in found if hit.channels]:
         lines = [[name, *(f"{channels[name]:.2f}" for _, channels in readable)] for name in readable[0][1]]
         tables.append(Table("Each channel's own distance, by rank", ["channel", *(str(n) for n, _ in readable)], lines))
-    return Report(fields, [{field: getattr(hit, field) for field in fields} for hit in found], tables)
+    return Report(fields, _rows(found, fields), tables)
 
 
 def matches(found: Sequence["Match"], *, missing: bool = False, only_paths: bool = False) -> Report:
@@ -64,7 +68,7 @@ def matches(found: Sequence["Match"], *, missing: bool = False, only_paths: bool
         for each in found
     ]
     table = Table("", fields, cells, words=(0, 1, 2, 4)) if found else Table("No image is missing.", [], [])
-    return Report(fields, [{field: getattr(each, field) for field in fields} for each in found], [table])
+    return Report(fields, _rows(found, fields), [table])
 
 
 def duplicates(found: Sequence["Duplicate"], *, only_spare: bool = False) -> Report:
@@ -82,7 +86,7 @@ def duplicates(found: Sequence["Duplicate"], *, only_spare: bool = False) -> Rep
     fields = ["group", "path", "distance", "width", "height", "bytes", "keep", "kind", "reason"]
     return Report(
         fields,
-        [{field: getattr(each, field) for field in fields} for each in (spare if only_spare else found)],
+        _rows(spare if only_spare else found, fields),
         [table if found else Table("No duplicates were found.", [], [])],
         {"spare_bytes": sum(each.bytes for each in spare)},
     )
@@ -98,8 +102,7 @@ def spare_space(found: Sequence["Duplicate"]) -> str:
 def entries(found: Sequence["Entry"]) -> Report:
     fields = ["path", "label", "labels", "source", "width", "height", "away"]
     cells = [[short_path(each.path) + " (away)" * each.away, ", ".join(each.labels), each.source] for each in found]
-    rows = [{field: getattr(each, field) for field in fields} for each in found]
-    return Report(fields, rows, [Table("", ["path", "labels", "source"], cells, words=(0, 1, 2))])
+    return Report(fields, _rows(found, fields), [Table("", ["path", "labels", "source"], cells, words=(0, 1, 2))])
 
 
 def predictions(found: Sequence["Prediction"]) -> Report:
@@ -110,8 +113,7 @@ def predictions(found: Sequence["Prediction"]) -> Report:
         Table("", fields[:3], kept, words=(0, 1)),
         Table(REFUSED, ["path", "likeliest", "score"], refused, words=(0, 1), note="To label these too: --always"),
     ]
-    rows = [{field: getattr(each, field) for field in fields} for each in found]
-    return Report(fields, rows, [table for table in tables if table.cells])
+    return Report(fields, _rows(found, fields), [table for table in tables if table.cells])
 
 
 def members(found: Sequence["Member"]) -> Report:
@@ -125,7 +127,7 @@ def members(found: Sequence["Member"]) -> Report:
     note = f"{counted(len(found), 'image')} in {counted(len(clusters), 'cluster')}."
     note += " These are the most typical; --format csv lists all." * (len(cells) < len(found))
     table = Table("", ["cluster", "images", *fields[1:]], cells, words=(2, 3), note=note)
-    return Report(fields, [{field: getattr(each, field) for field in fields} for each in found], [table])
+    return Report(fields, _rows(found, fields), [table])
 
 
 def suspects(found: Sequence["Suspect"], *, brief: bool) -> Report:
@@ -146,7 +148,7 @@ def suspects(found: Sequence["Suspect"], *, brief: bool) -> Report:
         if odd
         else Table("No image stands out.", [], [], note=note),
     ]
-    return Report(fields, [{field: getattr(each, field) for field in fields} for each in found], tables)
+    return Report(fields, _rows(found, fields), tables)
 
 
 def changes(made: "Changes", total: int) -> Report:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 
 # Control characters, line separators, and marks that reverse the direction of text.
 _CONTROLS = "\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069"
@@ -32,6 +33,10 @@ def short_path(path: str | os.PathLike[str]) -> str:
     """Relative to the current folder, where that is shorter."""
     full = os.fspath(path)
     try:
-        return min(full, os.path.relpath(full), key=len)
+        folder, name = os.path.split(full)
+        return min(full, os.path.normpath(os.path.join(_relative(folder, os.getcwd()), name)), key=len)
     except (OSError, ValueError):  # no current folder, or another drive
         return full
+
+
+_relative = lru_cache(maxsize=4096)(os.path.relpath)  # it would take most of the time of a long table
