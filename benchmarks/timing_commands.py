@@ -95,6 +95,7 @@ def _without_a_command(count: int, db: Path, photos: Path) -> None:
             ("mark_distinct", lambda: index.mark_distinct(marks), 3),
             ("reject", lambda: index.reject(marks, None), 3),
             ("forget_decisions", lambda: index.forget_decisions(marks), 3),
+            ("adopt_decisions", lambda: index.adopt_decisions(index), 3),
             ("annotations", lambda: index.annotations(marks), 9),
             ("restore", lambda: index.restore(saved), 3),
             ("unlabel", lambda: index.unlabel(photos), 1),

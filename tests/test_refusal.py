@@ -31,7 +31,20 @@ def acceptance(categories, distance="l2"):
     training = Training(points, labels, partial(distances, distance), distance, 0)
     refusal = Refusal(training, lambda rows: sketches(points[rows]))
     nothing, limits = np.empty(0, int), refusal.limits()
-    return lambda new: refusal.accepts(Images(new, keys_of(sketches(new))), [nothing] * len(new), limits).mean()
+
+    def accepted(new):
+        likeliest = labels[training.distance(new, points).argmin(axis=1)].argmax(axis=1)
+        return refusal.accepts(Images(new, keys_of(sketches(new))), [nothing] * len(new), likeliest, limits).mean()
+
+    return accepted
+
+
+def test_a_small_mixed_bag_lets_no_stranger_into_another_category():
+    random = np.random.default_rng(5)
+    bag = np.vstack([cloud(random, centre, 1) for centre in (3, 4, 5)])
+    accepted = acceptance([cloud(random, 0, 30), cloud(random, 1, 30), bag])
+    strangers = 0.55 * cloud(random, 0, 100) + 0.45 * cloud(random, 7, 100)
+    assert accepted(strangers) < 0.1 < 0.8 < accepted(cloud(random, 0, 100))
 
 
 @pytest.mark.parametrize("distance", ["l1", "l2", "cosine", "chi-squared"])

@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import TINTS, picture
+from helpers import TINTS, make_collection, picture
 from PIL import Image, ImageDraw
 
 import cirec_cli
@@ -52,6 +52,28 @@ def test_distinct_files_stay_apart_when_moved_or_copied(index, photos, copies):
     assert index.duplicates() == index.duplicates(edits=True) == []
     index.restore(saved)
     assert [(each.group, each.path) for each in index.duplicates()] == groups
+
+
+def test_a_folders_own_index_follows_the_decisions_of_the_index_in_use(cirec, index, photos, copies):
+    original, small, same = copies
+    index.set_keeper(small)
+    assert cirec("duplicates", "--in", photos, "--format", "paths").out.splitlines() == [str(original), str(same)]
+    index.forget_decisions(small)
+    index.mark_distinct(copies)
+    assert cirec.rows("duplicates", "--in", photos) == []
+
+
+def test_an_unsorted_folders_name_counts_as_no_label(index, photos):
+    make_collection(photos / "Unsorted", 2, start=10)
+    index.sync()
+    waiting = index.images(photos / "Unsorted")
+    assert index.ids(unlabelled=True) == [entry.id for entry in waiting]
+    assert not {each.path for each in index.audit() if each.suggested} & {entry.path for entry in waiting}
+    index.label([waiting[0].path, photos / "red/0.jpg"], add="liked")
+    assert [entry.labels for entry in index.images([waiting[0].path, photos / "red/0.jpg"])] == [
+        ("liked",),
+        ("red", "liked"),
+    ]
 
 
 def test_a_rejected_suggestion_does_not_come_back(index, photos):

@@ -139,9 +139,10 @@ def test_labels_wait_for_another_writer_and_are_undone_exactly(index, photos):
         assert server.json("ids", label="warm, bright")["ids"] == change["id"]
         assert server.json("undo", {})["images"] == 2 and index.images() == before
 
-        server.json("label", change)
+        step = server.json("label", change)["step"]
+        server.json("label", {"id": [ids["blue/0.jpg"]], "set": ["in another tab"]})
         index.label(photos / "red/1.jpg", "from elsewhere")
-        assert server.json("undo", {})["images"] == 1
+        assert server.json("undo", {"step": step})["images"] == 1 and "in another tab" in index.info().labels
         assert [entry.label for entry in index.images(photos / "red")][:2] == ["red", "from elsewhere"]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from cirec_cli.analysis.embedding import Embedding, File, files
 from cirec_cli.analysis.outliers import outlier_scores
+from cirec_cli.collection.placeholders import with_placeholder_labels
 from cirec_cli.collection.review import rejections
 from cirec_cli.images.labels import ordered
 from cirec_cli.images.sketch import keys_of
@@ -40,8 +41,10 @@ def audit(store: Store, embedding: Embedding, top: int | None) -> list[Suspect]:
     top = top or max(_FEWEST_LISTED, int(_SHARE_LISTED * len(embedding.ids)))
     images = [(int(embedding.rows[place]), file) for place, file in files(store, embedding.ids)]
     images.sort(key=lambda image: (image[0], image[1].labels))  # sums must not depend on the order of adding
+    unsorted = set(with_placeholder_labels(store).tolist())
+    labelled = [(row, file) for row, file in images if file.labels and file.id not in unsorted]
     with task("Checking labels"):
-        mislabelled = _mislabelled(embedding.points, [(row, file) for row, file in images if file.labels])
+        mislabelled = _mislabelled(embedding.points, labelled)
     with task("Looking for outliers"):
         scores = outlier_scores(embedding.points, _keys(store, embedding)).tolist()
     outliers = [

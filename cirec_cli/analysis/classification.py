@@ -67,11 +67,13 @@ def classify(
     seen = [number for number, rows in enumerate(own) if len(rows)]
     unseen = [number for number, rows in enumerate(own) if not len(rows)]
     best: dict[int, Prediction] = {}
+    likeliest = np.zeros(len(queries), np.intp)
     several = not is_exclusive(training.labels)
 
     def keep(numbers: Sequence[int], scores: Array) -> None:
         for number, row in zip(numbers, scores, strict=True):
             order, query = np.argsort(-row, kind="stable"), queries[number]
+            likeliest[number] = order[0]
             count = max(1, np.count_nonzero(row > 0.5)) if several else 1
             labels = tuple(categories[n] for n in order[:count])
             best[number] = Prediction(query.path, labels[0], float(row[order[0]]), labels, labels[0], query.id)
@@ -85,9 +87,11 @@ def classify(
         model = _model(store, snapshot, classifier, training) if unseen else {}
         for batch in batched(unseen, _BATCH):
             keep(batch, contract.scores(classifier, model, np.stack([queries[n].signature for n in batch]), training))
-        for number in () if always else _refused(store, snapshot, ids, training, queries, own):
+        for number in () if always else _refused(store, snapshot, ids, training, queries, own, likeliest):
             best[number] = replace(best[number], label=None, labels=())
     rejected = set() if always else rejections(store)
+    if count := sum((each.id, each.label) in rejected for each in best.values() if each.label):
+        log.info("For %s, you have rejected the likeliest label.", counted(count, "image"))
     return [_without(rejected, best[number]) for number in range(len(queries))]
 
 
@@ -98,7 +102,13 @@ def _without(rejected: Collection[tuple[int, str | None]], found: Prediction) ->
 
 
 def _refused(
-    store: Store, snapshot: Snapshot, ids: Array, training: Training, queries: Sequence[QueryFile], own: Sequence[Array]
+    store: Store,
+    snapshot: Snapshot,
+    ids: Array,
+    training: Training,
+    queries: Sequence[QueryFile],
+    own: Sequence[Array],
+    likeliest: Array,
 ) -> Iterator[int]:
     """The numbers of the queries that are like no category. `own` has each one's rows in the training set."""
     refusal = Refusal(training, lambda rows: store.sketches.of(ids[rows].tolist()))
@@ -113,7 +123,7 @@ def _refused(
             for batch in batched(numbers, _BATCH):
                 signatures = np.stack([queries[n].signature for n in batch])
                 images = Images(signatures, keys_of([queries[n].sketch for n in batch]))
-                yield from compress(batch, ~refusal.accepts(images, [own[n] for n in batch], limits))
+                yield from compress(batch, ~refusal.accepts(images, [own[n] for n in batch], likeliest[batch], limits))
 
 
 def _projection_bias(store: Store, snapshot: Snapshot, ids: Array) -> tuple[int, AsQueries | None]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from cirec_cli.collection.placeholders import with_placeholder_labels
 from cirec_cli.collection.selection import ids_at
 from cirec_cli.deferred import np
 from cirec_cli.files import PathLike
@@ -95,7 +96,7 @@ def ids_in_order(store: Store, within: PathLike | None, label: str | None, unlab
         if label is not None:
             ids = ids[np.isin(ids, store.labels.images_with([label]))]
         if unlabelled:
-            ids = ids[~np.isin(ids, store.labels.images_with())]
+            ids = ids[~np.isin(ids, np.setdiff1d(store.labels.images_with(), with_placeholder_labels(store)))]
     found: list[int] = ids.tolist()
     return found
 

@@ -57,13 +57,12 @@ class _Category(NamedTuple):
 
 
 class Refusal:
-    """`sketches` gives those of rows of the training set."""
+    """Every category needs an example. `sketches` gives those of rows of the training set."""
 
     def __init__(self, training: Training, sketches: Sketches) -> None:
         self._distance: DistanceFunction = training.distance
         chosen = [_sample(training.signatures, np.flatnonzero(column > 0)) for column in training.labels.T]
         found = [(rows, Images(training.signatures[rows], keys_of(sketches(rows.tolist())))) for rows in chosen]
-        found = [(rows, examples) for rows, examples in found if len(rows)]
         firsts = Images(np.stack([e.signatures[0] for _, e in found]), np.stack([e.keys[0] for _, e in found]))
         between = self._apart(firsts, firsts.only(slice(_MOST_EXAMPLES)))[0]
         np.fill_diagonal(between, np.inf)
@@ -113,20 +112,25 @@ class Refusal:
         table[:, 0] = np.maximum(table[:, 0], _SURE_OF_GAP * self._gaps)
         return table
 
-    def accepts(self, queries: Images, itself: Sequence[Array], limits: Array) -> Array:
-        """Whether each query is like some category. `itself` has its own training rows, which do not count."""
+    def accepts(self, queries: Images, itself: Sequence[Array], likeliest: Array, limits: Array) -> Array:
+        """Whether each query is like some category. `itself` has its own training rows, which do not count.
+
+        A small category speaks only for the queries whose `likeliest` it is. It may be a few unrelated images, such as
+        a folder of backups, whose limits would let anything in.
+        """
         accepted = np.zeros(len(itself), bool)
         owners, own_rows = np.arange(len(itself)).repeat(list(map(len, itself))), np.concatenate(itself)
         doubts = self._doubt(queries.signatures, np.array([rows[0] if len(rows) else -1 for rows in itself]))
-        for (rows, examples, burst), limit, doubt in zip(self._categories, limits, doubts.T, strict=True):
-            if accepted.all():
-                break
-            is_itself, left = np.zeros((len(itself), len(rows)), bool), ~accepted
+        for number, (rows, examples, burst) in enumerate(self._categories):
+            left = ~accepted & ((likeliest == number) | (len(rows) >= _NEIGHBOURS))
+            if not left.any():
+                continue
+            is_itself, limit = np.zeros((len(itself), len(rows)), bool), limits[number]
             pairs, columns = np.nonzero(own_rows[:, None] == rows)
             is_itself[owners[pairs], columns] = True
             apart = np.where(is_itself[left], np.inf, self._apart(queries.only(left), examples))
             strangeness = _strangeness(apart)
-            strangeness[0] *= doubt[left]
+            strangeness[0] *= doubts[left, number]
             accepted[left] = (strangeness <= limit[:, None]).all(axis=0) | (apart[0].min(axis=1) <= burst)
         return accepted
 

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from cirec_cli.collection.placeholders import is_placeholder
 from cirec_cli.plugin.regions import Array
 from cirec_cli.store import Store
 from cirec_cli.store.ids import positions
 from cirec_cli.store.labels import FolderLabel, LabelMatrix
-
-_NAMES = {"unsorted", "tosort", "inbox", "unlabelled", "unlabeled", "uncategorised", "uncategorized", "unclassified"}
 
 
 def unsorted_folders(store: Store, labelled: LabelMatrix, paths: Sequence[str], asked: set[int]) -> list[FolderLabel]:
@@ -22,7 +21,7 @@ def unsorted_folders(store: Store, labelled: LabelMatrix, paths: Sequence[str], 
     named, mostly_asked = list[FolderLabel](), list[FolderLabel]()
     for folder in store.labels.from_folders():
         signed = labelled.ids[positions(labelled.ids, folder.ids)].tolist()
-        if signed and _is_named_unsorted(Path(store.folders.path(folder.folder)), store):
+        if signed and is_placeholder(store, store.folders.path(folder.folder)):
             named.append(folder)
         elif 2 * len(asked.intersection(signed)) > len(signed):
             mostly_asked.append(folder)
@@ -37,10 +36,3 @@ def unsorted_folders(store: Store, labelled: LabelMatrix, paths: Sequence[str], 
 
 def ids_in(folders: Sequence[FolderLabel]) -> Array:
     return np.concatenate([np.empty(0, np.int64), *(folder.ids for folder in folders)])
-
-
-def _is_named_unsorted(folder: Path, store: Store) -> bool:
-    """Or lies in one that is. The folders above what was added do not count."""
-    root = next(store.folders.roots_around(str(folder)), None)
-    names = [folder.name, *(folder.relative_to(root.path).parts if root else ())]
-    return any("".join(filter(str.isalpha, name.casefold())) in _NAMES for name in names)

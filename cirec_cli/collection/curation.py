@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Sequence
+from functools import cache, partial
 
+from cirec_cli.collection.placeholders import is_placeholder
 from cirec_cli.collection.selection import select
 from cirec_cli.errors import CirecError
 from cirec_cli.files import PathLike, is_within
@@ -44,15 +46,18 @@ def _means_the_folder(store: Store, path: str, ids: Sequence[int]) -> bool:
 def label(
     store: Store, ids: Sequence[int], labels: Sequence[str] | None, add: Sequence[str], drop: Sequence[str]
 ) -> int:
-    """Start from `labels`, or from each image's own if that is None."""
+    """Start from `labels`, or from each image's own if that is None. A placeholder such as "Unsorted" is dropped."""
     start, added, dropped = ([clean(name) for name in names] for names in (labels or (), add, drop))
     dropped = [name.casefold() for name in dropped]
     if "" in (*start, *added):
         raise CirecError("A label cannot be empty.")
+    is_unsorted = cache(partial(is_placeholder, store))
     with store.db.transaction():
         for page in batched(ids, PAGE):
+            files = store.images.get(page)
             for image, old in store.labels.of(page).items():
-                old = old if labels is None else Labelling(tuple(start))
+                if labels is not None or (old.source == "folder" and is_unsorted(os.path.dirname(files[image].path))):
+                    old = Labelling(tuple(start))
                 new = dict.fromkeys([*(name for name in old.labels if name.casefold() not in dropped), *added])
                 difficult = [name for name in old.difficult if name not in added and name.casefold() not in dropped]
                 store.labels.set(image, Labelling(tuple(new), BY_HAND, tuple(difficult)))

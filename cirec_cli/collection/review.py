@@ -57,6 +57,19 @@ def forget(store: Store, ids: Sequence[int]) -> None:
         store.decisions.forget(ids)
 
 
+def adopt(store: Store, other: Store) -> int:
+    """Make another index's decisions this one's, for the files that both hold. Returns the number of those images."""
+    theirs, ours = other.decisions.all(), dict[int, int]()
+    for image in other.images.each(sorted({decision.image for decision in theirs})):
+        for each in store.images.at(image.path):
+            if each.source.digest == image.source.digest:
+                ours[image.id] = each.id
+    with store.db.transaction():
+        store.decisions.forget([decision.image for decision in store.decisions.all()])
+        store.decisions.add(each._replace(image=ours[each.image]) for each in theirs if each.image in ours)
+    return len(ours)
+
+
 def annotations(store: Store, ids: Sequence[int]) -> dict[int, Annotation]:
     decisions: dict[int, set[Decision]] = {}
     with store.db.reading():

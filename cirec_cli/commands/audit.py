@@ -21,5 +21,6 @@ def audit(
 ) -> None:
     """List the images whose label is probably wrong, and those that are unlike all the rest."""
     with options.opened_in(db, folder, jobs, html, method) as (index, method, within):
+        options.heed_decisions(index, db)
         found = index.audit(top=top, method=method, within=within, jobs=jobs)
         output.show(index, found, listings.suspects(found, brief=top is None), format, html, preview)

@@ -29,6 +29,7 @@ def duplicates(
 
     existing([*(keep or [])])
     with options.opened_in(db, folder, jobs, html) as (index, _, within):
+        options.heed_decisions(index, db)
         found = index.duplicates(paths or (), exact=exact, within=within, edits=edits, keep=keep or (), jobs=jobs)
         form = "print0" if print0 else format
         report = listings.duplicates(found, only_spare=form in ("paths", "print0"))

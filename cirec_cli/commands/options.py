@@ -11,7 +11,7 @@ import typer
 
 import cirec_cli
 from cirec_cli.errors import CirecError
-from cirec_cli.progress import log
+from cirec_cli.progress import counted, log
 
 if TYPE_CHECKING:
     from cirec_cli import Index
@@ -70,6 +70,14 @@ def required_index(db: Path | None) -> Path:
         "No index is set for this folder. Create one with `cirec init db.sqlite`, or use --db. "
         "A search needs none with --in FOLDER."
     )
+
+
+def heed_decisions(index: "Index", db: Path | None) -> None:
+    """A folder's own index takes over what the user has decided in the index that is in use here."""
+    if (path := find_index(db)) and path.expanduser().is_file() and path.expanduser().resolve() != index.path:
+        with cirec_cli.Index.open(path, read_only=True) as own:
+            if count := index.adopt_decisions(own):
+                log.info("Following your decisions about %s, from %s.", counted(count, "image"), own.path)
 
 
 def check_output(file: Path | None) -> None:

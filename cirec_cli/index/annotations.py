@@ -39,6 +39,11 @@ class Annotations(Base):
         with self._store.writing():
             review.forget(self._store, self._ids(images))
 
+    def adopt_decisions(self, other: Base) -> int:
+        """Replace this index's decisions by another's, for the files that both hold. Returns how many have any."""
+        with self._store.writing():
+            return review.adopt(self._store, other._store)
+
     def annotations(self, images: Images) -> dict[int, review.Annotation]:
         """The labels and decisions that these images have now, by id. Give them to `restore` to undo later changes."""
         return review.annotations(self._store, self._ids(images))

@@ -107,7 +107,10 @@ class Contents(Base):
         return overview.entries(self._store, None if paths is None else self._ids(paths))
 
     def ids(self, *, within: PathLike | None = None, label: str | None = None, unlabelled: bool = False) -> list[int]:
-        """The ids of all images, or of those in a folder, with a label or without any. They follow the paths' order."""
+        """The ids of all images, or of those in a folder, with a label or without any, in their paths' order.
+
+        A label from a folder such as "Unsorted" counts as none.
+        """
         return overview.ids_in_order(self._store, within, label, unlabelled)
 
     def folders(self) -> dict[Path, int]:

@@ -22,6 +22,9 @@ class Decisions:
     def __init__(self, db: Database) -> None:
         self._db = db
 
+    def all(self) -> list[Decision]:
+        return [Decision(*row) for row in self._db.rows("decisions")]
+
     def of_kind(self, kind: Kind) -> list[Decision]:
         return [Decision(*row) for row in self._db.rows("decisions", "kind = ?", kind)]
 

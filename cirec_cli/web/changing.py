@@ -45,17 +45,18 @@ def _undoable(session: Session, images: Sequence[Indexed], change: Callable[[], 
         if not before:
             raise HTTPException(404, "The index has none of these images. They may have been removed.")
         change()
-        session.steps.append(Step(before, session.index.annotations(images)))
-        return rows(images=len(before), steps=len(session.steps))
+        step = max(session.steps, default=0) + 1
+        session.steps[step] = Step(before, session.index.annotations(images))
+        return rows(images=len(before), step=step)
 
 
 def undo(session: Session, given: Parameters) -> Response:
     """An image that something else has changed since is left as it is."""
     with session.turn("changing"):
-        if not session.steps:
+        if (step := given.number("step", max(session.steps, default=0))) not in session.steps:
             raise HTTPException(400, "There is nothing to undo.")
-        before, after = session.steps[-1]
+        before, after = session.steps[step]
         now = session.index.annotations(map(Indexed, before))
         count = session.index.restore({image: before[image] for image in now if now[image] == after.get(image)})
-        session.steps.pop()
-        return rows(images=count, steps=len(session.steps))
+        del session.steps[step]
+        return rows(images=count)

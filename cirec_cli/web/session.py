@@ -1,11 +1,11 @@
 """What the server keeps between requests. All of it is bounded."""
 
 import threading
-from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
+import cachetools
 from starlette.exceptions import HTTPException
 
 from cirec_cli import progress
@@ -35,7 +35,7 @@ class Session:
         self.index, self.read_only = index, read_only
         self.decoders, self.uploads = Calls(), Uploads()
         self.thumbnails = Thumbnails(self.decoders)
-        self.steps: deque[Step] = deque(maxlen=_UNDO_STEPS)
+        self.steps: cachetools.FIFOCache[int, Step] = cachetools.FIFOCache(_UNDO_STEPS)
         self.tasks: dict[object, dict[str, Any]] = {}
         self._turns: dict[str, threading.Lock] = {}
         self._kept: dict[str, tuple[Hashable, Any]] = {}

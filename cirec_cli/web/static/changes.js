@@ -6,6 +6,7 @@ import { byId, counted, h } from "./dom.js";
 const BUSY = 503;
 let queue = Promise.resolve();
 let waiting = 0;
+const steps = []; // this tab's changes, by the numbers that the server gave them
 
 /** Shows a message, which replaces the last of its kind. Without `lasting`, it goes by itself. */
 export function notice(kind, message, { action, onclick, lasting } = {}) {
@@ -26,8 +27,9 @@ function send(name, body) {
   queue = queue.then(async () => {
     for (;;) {
       try {
-        const answer = await post(name, body);
-        byId("undo").disabled = !answer.steps;
+        const answer = await post(name, name === "undo" ? { step: steps.at(-1) ?? 0 } : body);
+        name === "undo" ? steps.pop() : steps.push(answer.step);
+        byId("undo").disabled = !steps.length;
         return answer;
       } catch (error) {
         if (error.status !== BUSY) return complain(`Not saved. ${error.message}`), null;

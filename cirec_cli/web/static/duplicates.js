@@ -61,13 +61,17 @@ function group(rows, onChange) {
 
 export async function duplicates({ edits }) {
   const list = h("div.groups"), note = h("span");
-  let groups, ids, shown = 0;
+  let groups, ids = [], shown = 0;
   const draw = () => fill(list, groups.slice(0, shown).map((rows) => group(rows, reload)));
 
   async function load() {
     const { rows, spare_bytes: bytes } = await get("duplicates", { edits });
     const spare = rows.filter((row) => !row.keep).length;
-    [groups, ids] = [[...Map.groupBy(rows, (row) => row.group).values()], rows.map((row) => row.id)];
+    // Groups keep their places, although a new keeper would sort elsewhere.
+    const before = new Map(ids.map((id, place) => [id, place]));
+    const place = (some) => Math.min(...some.map((row) => before.get(row.id) ?? before.size));
+    groups = [...Map.groupBy(rows, (row) => row.group).values()].sort((a, b) => place(a) - place(b));
+    ids = groups.flat().map((row) => row.id);
     fill(note, `${counted(groups.length, "group")}, with ${counted(spare, "spare file")} of ${size(bytes)}. CIREC deletes nothing.`);
   }
 

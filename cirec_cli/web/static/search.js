@@ -1,6 +1,7 @@
 // Searching by an image, a part of one, or words; refining the results; and verified matches.
 
 import { address, changed, get, go, here, idsOf, url } from "./api.js";
+import { notice } from "./changes.js";
 import { counted, endless, fileName, fill, h, heading, state } from "./dom.js";
 import { methodChoice } from "./methods.js";
 import { chips, grid, picture, tile } from "./tiles.js";
@@ -47,10 +48,13 @@ function example(source, { width, height }, region) {
   return frame;
 }
 
-function regionForm(region) {
+function regionForm({ width, height }, region) {
   const onsubmit = (event) => {
     event.preventDefault();
-    go(changed({ region: event.target.querySelector("input").value.replaceAll(" ", "") }));
+    const numbers = event.target.querySelector("input").value.match(/\d+/g)?.map(Number) ?? [];
+    const [x, y, wide, high] = numbers;
+    if (numbers.length === 4 && wide && high && x + wide <= width && y + high <= height) go(changed({ region: numbers }));
+    else notice("problem", `Give x, y, width and height of a part inside ${width} × ${height} pixels.`);
   };
   return h("form.region", { onsubmit },
     h("input", { value: region, placeholder: "x, y, width, height", "aria-label": "The part to search for" }),
@@ -125,7 +129,7 @@ export async function search({ id, upload, text, region, method, good, bad }, in
   const title = text ? `“${text}”` : `Like ${upload ? "your image" : fileName(about.path)}`;
   const count = marks.good.length + marks.bad.length;
   const side = h("aside.query", {},
-    source && [example(source, about, region), h("p.soft", {}, "Drag a box to search for a part."), regionForm(region)],
+    source && [example(source, about, region), h("p.soft", {}, "Drag a box to search for a part."), regionForm(about, region)],
     id && !upload && [facts(about), h("div.labels", {}, chips(about.labels))],
     source && matches({ ...source, region }, info, (rows) => (rows.forEach((row) => verified.add(row.id)), showVerified())),
     marked("good", "More like these", marks.good), marked("bad", "Less like these", marks.bad),

@@ -50,7 +50,7 @@ async function newLabels({ folder, method, start = 0 }) {
   return [
     !news.length && state("Nothing new to suggest", "These images already have the labels that fit them best."),
     [...Map.groupBy(news.filter((row) => row.label), (row) => row.label)].map((each) => predicted(...each)),
-    refused.length > 0 && h("section.suggested", {}, h("h2", {}, "Like none of the labels"), grid(refused)),
+    refused.length > 0 && h("section.suggested", {}, h("h2", {}, "Like none of the labels, or rejected"), grid(refused)),
     end < total && h("p", {}, `These are from the first ${end} of ${counted(total, "image")}. `,
       h("a.button", { href: changed({ start: end }) }, "Go on")),
   ];
@@ -90,6 +90,8 @@ export async function suggestions(values, info) {
     h("a", { href: address("suggestions", { kind: each, method }), "aria-current": each === kind && "page" }, name)));
   const content = await (kind === "new" ? newLabels(values) : audited(kind, method)).catch((error) =>
     state("No suggestions yet", error.message, " You can also select images under Photos, or name a cluster."));
-  const element = h("section", {}, heading("Suggestions", KINDS[kind][1], methodChoice(info, method)), tabs, content);
-  return { title: "Suggestions", element, ids: () => shownIds(element) };
+  const folder = kind === "new" && values.folder && (await get("folders", { folder: values.folder })).way.at(-1);
+  const title = folder ? `Suggestions for ${printable(folder.name)}` : "Suggestions";
+  const element = h("section", {}, heading(title, KINDS[kind][1], methodChoice(info, method)), tabs, content);
+  return { title, element, ids: () => shownIds(element) };
 }
