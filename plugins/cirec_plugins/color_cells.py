@@ -22,10 +22,11 @@ class ColorCells(Descriptor):
     def describe(self, image: Pixels, regions: Regions) -> Array:
         grid = pooling.lattice(regions, image.shape[:2], 2)
         integrals = cv2.integral2(cv2.cvtColor(image, cv2.COLOR_RGB2YCrCb), sdepth=cv2.CV_64F, sqdepth=cv2.CV_64F)
-        means, squares = (pooling.boxes(each, grid.pixel_corners)[grid.cells] / grid.areas for each in integrals)
-        moments = np.concatenate([means, np.sqrt(np.maximum(squares - means * means, 0))], axis=2) * _SCALES
-        left, right = moments[:, 0::2], moments[:, 1::2]
-        return np.hstack([(left + right) / 2, abs(left - right) / 2]).reshape(len(regions), -1)
+        means, squares = (pooling.means(grid, each) for each in integrals)
+        moments = np.concatenate([means, np.sqrt(abs(squares - means * means))], axis=1, dtype=np.float32)
+        moments *= _SCALES / 2
+        left, right = (moments.take(grid.cells[:, side::2], axis=0).reshape(len(regions), -1) for side in (0, 1))
+        return np.concatenate([left + right, abs(left - right)], axis=1)
 
 
 @hookimpl

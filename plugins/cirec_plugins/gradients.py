@@ -28,7 +28,7 @@ class Gradients(Descriptor):
 
     def describe(self, image: Pixels, regions: Regions) -> Array:
         grid = pooling.lattice(regions, image.shape[:2], _SIDE)
-        histograms = pooling.histograms(grid, _BINS, *_votes(image))
+        histograms = pooling.histograms(grid, _BINS, *_votes(image)) * grid.areas
         strengths = (histograms @ np.ones(_BINS, np.float32)).take(grid.cells)
         flipped = (strengths @ _LEFTNESS < 0)[:, None]
         roots = np.sqrt(histograms)
@@ -46,8 +46,8 @@ def _votes(image: Pixels) -> list[tuple[Array, Array]]:
     across, down = (cv2.Sobel(grey, cv2.CV_32F, dx, 1 - dx, scale=1 / 8) for dx in (1, 0))
     strength, angle = cv2.cartToPolar(across, down, angleInDegrees=True)
     angle *= _BINS / 360
-    lower = angle.astype(np.uint8)
-    upper_part = ((angle - lower) * strength).astype(float)
+    whole = np.floor(angle)
+    lower, upper_part = whole.astype(np.uint8), (angle - whole) * strength
     return [(lower & (_BINS - 1), strength - upper_part), ((lower + 1) & (_BINS - 1), upper_part)]
 
 

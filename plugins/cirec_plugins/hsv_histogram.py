@@ -18,7 +18,7 @@ class HsvHistogram(Descriptor):
         hue, saturation, value = cv2.split(cv2.cvtColor(image, cv2.COLOR_RGB2HSV))  # hue from 0 to 179
         bins = hue // 15 * 9 + saturation // 86 * 3 + value // 86
         grid = pooling.lattice(regions, bins.shape, 1)
-        shares: Array = pooling.histograms(grid, 108, (bins, None))[grid.cells[:, 0]] / grid.areas[:, 0]
+        shares: Array = pooling.histograms(grid, 108, (bins, 1)).take(grid.cells[:, 0], axis=0)
         return np.sqrt(shares, out=shares)
 
 

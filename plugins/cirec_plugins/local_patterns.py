@@ -13,7 +13,8 @@ from cirec_cli.plugin import Array, Descriptor, Pixels, Range, Regions, hookimpl
 from cirec_plugins import planes, pooling
 
 _RADII = (1, 2)
-_AROUND = [(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)]  # (down, across), clockwise from up
+# The bit of each pixel around the centre: clockwise, from the one above.
+_BITS = np.array([[128, 1, 2], [64, 0, 4], [32, 16, 8]], np.uint8).reshape(9, 1)
 
 
 class LocalPatterns(Descriptor):
@@ -25,23 +26,24 @@ class LocalPatterns(Descriptor):
     threshold: Annotated[int, Range(0, 64)] = 3
 
     def describe(self, image: Pixels, regions: Regions) -> Array:
-        grey, reach = planes.grey(image), max(_RADII)
-        height, width = grey.shape
-        # On the flattened, padded plane a neighbour is a plain offset, which NumPy compares much faster.
-        padded = cv2.copyMakeBorder(grey, reach + 1, reach + 1, reach, reach, cv2.BORDER_REPLICATE).ravel()
-        stride = width + 2 * reach
-        start, count = (reach + 1) * stride + reach, height * stride
-        limit = np.minimum(padded[start : start + count], 255 - self.threshold) + self.threshold
-        bins, votes = int(_bins().max()) + 1, []
-        for number, radius in enumerate(_RADII):
-            codes = np.zeros(count, np.uint8)
-            for down, across in reversed(_AROUND):
-                codes += codes
-                codes += (padded[start + radius * (down * stride + across) :][:count] > limit).view(np.uint8)
-            votes.append((cv2.LUT(codes.reshape(height, stride)[:, :width], _bins() + number * bins), None))
+        grey, bins = planes.grey(image), _bins()
+        count = int(bins.max()) + 1
+        votes = [(cv2.LUT(self._patterns(grey, radius), bins + n * count), 1) for n, radius in enumerate(_RADII)]
         grid = pooling.lattice(regions, grey.shape, 1)
-        shares: Array = pooling.histograms(grid, len(_RADII) * bins, *votes)[grid.cells[:, 0]] / grid.areas[:, 0]
+        shares: Array = pooling.histograms(grid, len(_RADII) * count, *votes).take(grid.cells[:, 0], axis=0)
         return np.sqrt(shares, out=shares)
+
+    def _patterns(self, grey: Array, radius: int) -> Array:
+        # On the flattened, padded plane a neighbour is a plain offset, which NumPy compares much faster.
+        padded = cv2.copyMakeBorder(grey, radius, radius + 1, radius, radius, cv2.BORDER_REPLICATE)
+        height, stride = len(grey), padded.shape[1]
+        around = np.ndarray((3, 3, height * stride), np.uint8, padded, strides=(radius * stride, radius, 1))
+        centres = around[1, 1].reshape(height, stride)
+        limit = cv2.add(centres, np.full_like(centres, self.threshold))  # which stops at 255
+        bits = (around > limit.ravel()).view(np.uint8).reshape(9, -1)
+        bits *= _BITS
+        patterns: Array = bits.sum(axis=0, dtype=np.uint8).reshape(height, stride)
+        return patterns[:, : grey.shape[1]]
 
 
 @cache

@@ -1,25 +1,32 @@
-"""Sums over the cells of many overlapping regions, touching each pixel once.
+"""Means over the cells of many overlapping regions, touching each pixel once.
 
-The cells' edges cut the image into a lattice. Pixels are summed into the lattice, and each cell is then four look-ups
-in its integral image (Crow, 1984; for histograms, Porikli, 2005).
+The cells' edges cut the image into a lattice, and pixels are summed into that. A cell covers a span of the lattice's
+rows and a span of its columns, so one matrix product down and one across give the means of all cells.
 """
 
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from cirec_cli.plugin import Array, Regions
 
 
-class Lattice(NamedTuple):
-    """Cells that several regions share are kept once. `cells` and `areas` have a row for each region."""
+class Axis(NamedTuple):
+    """The lattice's `lines` in pixels, and for each distinct span a row of `weights` that averages its bands."""
 
-    shape: tuple[int, int]
-    of_pixel: Array
-    corners: Array
-    pixel_corners: Array
+    lines: Array
+    weights: Array
+    lengths: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    """A cell is any span down with any span across. `cells` has a row for each region: the numbers of its own."""
+
+    down: Axis
+    across: Axis
     cells: Array
     areas: Array
 
@@ -27,46 +34,50 @@ class Lattice(NamedTuple):
 @lru_cache(maxsize=16)
 def lattice(regions: Regions, shape: tuple[int, ...], side: int) -> Lattice:
     """For `side` x `side` cells in each region of an image of this height and width."""
-    left, top, width, height = regions.boxes.T[:, :, None]
-    ys, xs = (start + extent * np.arange(side + 1) // side for start, extent in ((top, height), (left, width)))
-    rows, columns = (
-        np.array(sorted({0, *edges.ravel().tolist(), end})) for edges, end in zip((ys, xs), shape, strict=True)
-    )
-
-    def corners(down: Array, across: Array, stride: int) -> Array:
-        points = down[:, :, None] * stride + across[:, None, :]
-        return np.stack([points[:, 1:, 1:], points[:, :-1, :-1], points[:, 1:, :-1], points[:, :-1, 1:]]).reshape(4, -1)
-
-    in_lattice = corners(np.searchsorted(rows, ys), np.searchsorted(columns, xs), len(columns))
-    _, first, cells = np.unique(in_lattice[0] << 32 | in_lattice[1], return_index=True, return_inverse=True)
-    row_of, column_of = (np.arange(len(lines) - 1).repeat(np.diff(lines)) for lines in (rows, columns))
-    areas = np.maximum(1, np.diff(ys)[:, :, None] * np.diff(xs)[:, None, :])
-    return Lattice(
-        (len(rows) - 1, len(columns) - 1),
-        row_of[:, None] * (len(columns) - 1) + column_of,
-        in_lattice[:, first],
-        corners(ys, xs, shape[1] + 1)[:, first],
-        cells.reshape(len(regions), -1),
-        areas.reshape(len(regions), -1, 1).astype(np.float32),
-    )
+    left, top, width, height = regions.boxes.T
+    (down, rows), (across, columns) = _axis(top, height, side, shape[0]), _axis(left, width, side, shape[1])
+    cells = rows[:, :, None] * len(across.lengths) + columns[:, None, :]
+    return Lattice(down, across, cells.reshape(len(regions), -1), np.outer(down.lengths, across.lengths).reshape(-1, 1))
 
 
-def histograms(grid: Lattice, bins: int, *votes: tuple[Array, Array | None]) -> Array:
-    """A histogram for each distinct cell. Each vote is a plane of bin numbers, and a plane of weights or None."""
-    size, offsets = grid.shape[0] * grid.shape[1] * bins, grid.of_pixel * bins
-    first, *others = (
-        np.bincount((offsets + plane).ravel(), None if w is None else w.ravel(), size) for plane, w in votes
-    )
-    counts = sum(others, first).astype(float, copy=False).reshape(*grid.shape, bins)
-    result: Array = np.maximum(boxes(cv2.integral(counts), grid.corners).astype(np.float32), 0)
-    return result
+def _axis(starts: Array, extents: Array, side: int, end: int) -> tuple[Axis, Array]:
+    """The axis, and for each region the numbers of its spans."""
+    edges = starts[:, None].astype(np.int64) + extents[:, None].astype(np.int64) * np.arange(side + 1) // side
+    spans, numbers = np.unique((edges[:, :-1] << 32 | edges[:, 1:]).ravel(), return_inverse=True)
+    first, last = spans[:, None] >> 32, spans[:, None] & 0xFFFFFFFF
+    lines = np.array(sorted({0, *edges.ravel().tolist(), end}))
+    lengths = np.maximum(1, last - first)
+    weights = ((first <= lines[:-1]) & (lines[1:] <= last)) / lengths
+    return Axis(lines, weights, lengths.astype(np.float32)), numbers.reshape(-1, side)
 
 
-def boxes(integral: Array, corners: Array) -> Array:
-    """Each distinct cell's sums, from an integral image with a channel axis."""
-    values = integral.reshape(-1, integral.shape[2]).take(corners, axis=0, mode="wrap")
-    sums: Array = values[0]
-    sums += values[1]
-    sums -= values[2]
-    sums -= values[3]
-    return sums
+def histograms(grid: Lattice, bins: int, *votes: tuple[Array, Array | float]) -> Array:
+    """Each cell's votes for each of its pixels. A vote is a plane of bin numbers, and their weights."""
+    rows, columns = len(grid.down.lines) - 1, len(grid.across.lines) - 1
+    sums, offsets = np.zeros(rows * columns * bins, np.float32), _offsets(grid, bins)
+    for plane, weights in votes:
+        np.add.at(sums, (offsets + plane).ravel().astype(np.intp), np.asarray(weights, np.float32).ravel())
+    return _averaged(grid, sums.reshape(rows, columns, bins))
+
+
+@lru_cache(maxsize=16)
+def _offsets(grid: Lattice, bins: int) -> Array:
+    """For each pixel, where the histogram of its part of the lattice starts."""
+    row, column = (np.arange(len(axis.lines) - 1).repeat(np.diff(axis.lines)) for axis in (grid.down, grid.across))
+    offsets: Array = (row[:, None] * (column[-1] + 1) + column) * bins
+    return offsets.astype(np.min_scalar_type(offsets[-1, -1] + bins))
+
+
+def means(grid: Lattice, integral: Array) -> Array:
+    """Each cell's mean, from an integral image (Crow, 1984) with a channel axis."""
+    corners = integral.take(grid.down.lines, axis=0).take(grid.across.lines, axis=1)
+    bands = corners[1:] - corners[:-1]
+    return _averaged(grid, bands[:, 1:] - bands[:, :-1])
+
+
+def _averaged(grid: Lattice, sums: Array) -> Array:
+    """From the lattice's sums, of shape (rows, columns, length), to a row of means for each cell."""
+    rows, columns, length = sums.shape
+    down, across = (axis.weights.astype(sums.dtype, copy=False) for axis in (grid.down, grid.across))
+    averages: Array = across @ (down @ sums.reshape(rows, -1)).reshape(-1, columns, length)
+    return averages.reshape(-1, length)
