@@ -64,6 +64,13 @@ def test_overlapping_regions_of_any_size_follow_the_definition(descriptor, slowl
     np.testing.assert_array_equal(descriptor.describe(image, Regions(boxes)), expected)
 
 
+@pytest.mark.parametrize(("descriptor", "slowly"), BY_THE_BOOK, ids=lambda value: getattr(value, "name", ""))
+def test_hundreds_of_regions_of_one_size_are_kept_apart(descriptor, slowly):
+    image = np.random.default_rng(0).integers(0, 256, (9, 310, 3), np.uint8)
+    found = descriptor.describe(image, Regions(np.array([[x, 0, 10, 9] for x in range(300)])))
+    np.testing.assert_array_equal(found[250:260], [slowly(image[:, x : x + 10]) for x in range(250, 260)])
+
+
 def test_vertical_stripes_are_all_vertical_edges():
     image = np.zeros((256, 384, 3), np.uint8)
     image[:, np.arange(384) % 8 < 4] = 255

@@ -39,7 +39,7 @@ def partition(partitioner: Partitioner, image: Pixels) -> Regions:
     return regions
 
 
-@lru_cache(maxsize=16)  # a grid is the same object for every image of one size
+@lru_cache(maxsize=64)  # a grid is the same object for every image of one size
 def _problem(regions: Regions, width: int, height: int) -> str | None:
     boxes, pairs = regions.boxes, regions.neighbours
     if regions.labels is not None and regions.labels.shape != (height, width):

@@ -79,7 +79,7 @@ class Regions:
             if self.labels is not None:
                 stack[_cut_out(self.labels, width, rows, lefts) != members[:, None, None]] = outside
             parts.append(function(stack))
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)[self._order]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts).take(self._order, axis=0)
 
     def pool(self, feature_map: Array, image: Pixels) -> Array:
         """For each region, the mean of the cells that it covers, each by the area that they share.
@@ -114,9 +114,9 @@ class Regions:
 def _cut_out(plane: Array, width: int, rows: Array, lefts: Array) -> Array:
     # NumPy copies a region's row several times faster as one opaque item than as separate pixels.
     pixel = plane[0, :1].nbytes
-    places = (plane.shape[0], plane.shape[1] - width + 1)
-    runs = np.ndarray(places, f"V{width * pixel}", plane, strides=(plane.shape[1] * pixel, pixel))
-    return runs[rows, lefts].view(plane.dtype).reshape(*rows.shape, width, *plane.shape[2:])
+    runs = np.ndarray(plane.nbytes // pixel - width + 1, f"V{width * pixel}", plane, strides=pixel)
+    cut: Array = runs[(rows * plane.shape[1] + lefts).ravel()]
+    return cut.view(plane.dtype).reshape(*rows.shape, width, *plane.shape[2:])
 
 
 @lru_cache(maxsize=16)

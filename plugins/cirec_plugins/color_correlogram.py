@@ -43,7 +43,7 @@ class ColorCorrelogram(Descriptor):
             (stack[:, :-step, step:], stack[:, step:, :-step]),
         ]
         cells = np.hstack([(first * colours + second).reshape(len(stack), -1) for first, second in pairs])
-        counts = planes.histograms(cells, colours * colours).reshape(-1, colours, colours)[:, :-1, :-1]
+        counts = planes.histograms(cells, colours * colours).reshape(-1, colours, colours)[:, :-1, :-1].astype(float)
         shares: Array = (counts + counts.swapaxes(1, 2)) / np.maximum(1, 2 * counts.sum(axis=(1, 2), keepdims=True))
         return shares.reshape(len(stack), -1)
 

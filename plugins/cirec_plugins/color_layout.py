@@ -8,6 +8,7 @@ A region of any shape has the icon of its box, made from its own pixels. A part 
 """
 
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -28,7 +29,8 @@ class ColorLayout(Descriptor):
     handles_masks = True
 
     def describe(self, image: Pixels, regions: Regions) -> Array:
-        frequencies = np.floor(_dct() @ _icons(_ycbcr(image), regions) + 0.499999).astype(np.intp)
+        icons = (_box_icons if regions.labels is None else _segment_icons)(_ycbcr(image), regions)
+        frequencies = np.floor(_dct() @ np.floor(icons, out=icons).reshape(64, -1) + 0.499999).astype(np.intp)
         by_channel = frequencies.reshape(6, -1, 3).transpose(1, 2, 0).reshape(-1, 18)
         codes: Array = _codes()[np.arange(12), by_channel[:, _KEPT] + _CODE_ZERO]
         return codes
@@ -36,35 +38,70 @@ class ColorLayout(Descriptor):
 
 @once_per_image
 def _ycbcr(image: Pixels) -> Array:
-    """Y, Cb and Cr, and a 1 whose sums count pixels."""
-    colours = cv2.transform(image.astype(np.float32), _YCBCR).astype(np.uint8)
-    return cv2.merge([colours, np.ones(image.shape[:2], np.uint8)])
+    return cv2.transform(image.astype(np.float32), _YCBCR).astype(np.uint8)
 
 
-def _icons(plane: Array, regions: Regions) -> Array:
-    """The floor of the mean of 8 x 8 parts: a row for each part, and a column for each region and channel."""
-    sums = regions.apply(_part_sums, plane, outside=0).reshape(-1, 64, 4)
-    empty, part = np.nonzero(sums[:, :, 3] == 0)
-    sums[empty, part] = (np.ones(64) @ sums)[empty]
-    by_part = sums.swapaxes(0, 1)
-    icons: Array = cv2.merge([by_part[:, :, channel] / by_part[:, :, 3] for channel in range(3)]).reshape(64, -1)
-    return np.floor(icons, out=icons)
+def _box_icons(plane: Array, regions: Regions) -> Array:
+    """The mean of each part, as (64, regions, 3)."""
+    parts = _parts_of_boxes(regions, plane.shape[1])
+    icons: Array = _sums(plane, parts).astype(float)
+    icons /= parts.areas
+    return icons
 
 
-def _part_sums(stack: Array) -> Array:
-    count, height, width, _ = stack.shape
-    # These sums of whole numbers are exact: single precision is enough for an eighth of a column.
-    bands = _weights(height) @ stack.reshape(count, height, -1).astype(np.float32)
-    sums: Array = _weights(width).astype(float) @ bands.reshape(count * 8, width, 4).astype(float)
-    return sums.reshape(count, -1)
+def _segment_icons(plane: Array, regions: Regions) -> Array:
+    """As `_box_icons`. Each segment is cut out on zeros, with a fourth channel whose sums count its pixels."""
+
+    def part_sums(stack: Array) -> Array:
+        count, height, width, _ = stack.shape
+        sums = _sums(stack.reshape(-1, width, 4), _parts_of_stack(count, height, width))
+        return sums.swapaxes(0, 1).reshape(count, -1)
+
+    counted = np.dstack([plane, np.ones_like(plane[:, :, 0])])
+    sums = regions.apply(part_sums, counted, outside=0).reshape(-1, 64, 4).swapaxes(0, 1)
+    sums = np.where(sums[:, :, 3:], sums, sums.sum(axis=0))
+    icons: Array = sums[:, :, :3] / sums[:, :, 3:]
+    return icons
 
 
-@lru_cache(maxsize=256)
-def _weights(side: int) -> Array:
-    """How many eighths of each pixel lie in each of the 8 parts of a side. Only a side under 8 splits its pixels."""
-    eighths = np.arange(9)[:, None] * side
-    edges, starts = eighths if side < 8 else (eighths + 7) // 8 * 8, 8 * np.arange(side)
-    return np.diff(edges.clip(starts, starts + 8), axis=0).astype(np.float32)
+class _Parts(NamedTuple):
+    """How far to stretch an image, down and across; where the parts' corners are in its integral; and their areas."""
+
+    stretch: tuple[int, int]
+    corners: Array
+    areas: Array
+
+
+def _sums(plane: Array, parts: _Parts) -> Array:
+    """The sum of each of the 8 x 8 parts, as (64, regions, channels)."""
+    channels = plane.shape[2]
+    for axis, times in enumerate(parts.stretch):
+        plane = plane.repeat(times, axis) if times > 1 else plane
+    # The integral of a large image wraps around, which leaves its differences right.
+    integral = cv2.integral(plane).view(np.uint32).reshape(-1, channels).take(parts.corners, axis=0, mode="wrap")
+    bands = integral[1:] - integral[:-1]
+    sums: Array = bands[:, 1:] - bands[:, :-1]
+    return sums.reshape(64, -1, channels)
+
+
+@lru_cache(maxsize=32)
+def _parts_of_boxes(regions: Regions, width: int) -> _Parts:
+    left, top, widths, heights = regions.boxes.T.astype(np.intp)
+    (down, rows), (across, columns) = _edges(top, heights), _edges(left, widths)
+    areas = (np.diff(rows, axis=0)[:, None] * np.diff(columns, axis=0)).reshape(64, -1, 1).astype(float)
+    return _Parts((down, across), rows[:, None] * (width * across + 1) + columns, areas.repeat(3, axis=2))
+
+
+@lru_cache(maxsize=1024)
+def _parts_of_stack(count: int, height: int, width: int) -> _Parts:
+    return _parts_of_boxes(Regions(np.array([[0, number * height, width, height] for number in range(count)])), width)
+
+
+def _edges(starts: Array, sides: Array) -> tuple[int, Array]:
+    """The 9 edges of the parts along one axis. A side under 8 is stretched, by repeating each pixel 8 times."""
+    stretch = 8 if sides.min() < 8 else 1
+    eighths = np.arange(9)[:, None] * sides
+    return stretch, starts * stretch + np.where(sides < 8, eighths, (eighths + 7) // 8 * stretch)
 
 
 @cache

@@ -9,7 +9,7 @@ sees none do not count.
 """
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -19,7 +19,6 @@ from cirec_plugins import planes
 
 _ELEMENT = 8
 _OUTSIDE = 256  # a colour for pixels that are not the region's
-_COLOURS = 257
 _MASK_BITS = 64  # wider regions are counted in strips
 _LOWEST_SPREAD = [0, 6, 20, 60, 110]  # where each subspace starts, in Max - Min
 # For subspaces 0 to 4: hue levels, sum levels, first bin.
@@ -42,29 +41,29 @@ class ColorStructure(Descriptor):
     bins: Literal[32, 64, 128, 256] = 64
 
     def describe(self, image: Pixels, regions: Regions) -> Array:
-        counts = regions.apply(self._counts, _colours(image), _OUTSIDE)
-        return _codes(counts[:, :-1], counts[:, -1])
+        return regions.apply(self._codes, _colours(image), _OUTSIDE)
 
-    def _counts(self, stack: Array) -> Array:
-        """For each region: the count of each bin, and then the number of places."""
+    def _codes(self, stack: Array) -> Array:
         count, height, width = stack.shape
         step = 2 ** max(0, math.floor(math.log2(height * width) / 2 - 7.5))
         samples = stack[:, : max(1, height // step) * step : step, : max(1, width // step) * step : step]
         _, height, width = samples.shape
         tall, wide = min(_ELEMENT, height), min(_ELEMENT, width)
-        unified, places = np.zeros(count * self.bins, np.intp), np.zeros(count, np.intp)
+        unified = np.zeros((count, self.bins + 1), np.int32)
         for left in range(0, width - wide + 1, _MASK_BITS - wide + 1):
-            regions, colours, held = _places(samples[:, :, left : left + _MASK_BITS], tall, wide)
-            np.add.at(unified, regions * self.bins + _unification(self.bins).take(colours), _count_bits(held))
-            (firsts,) = np.diff(regions, prepend=-1).nonzero()
-            places[regions[firsts]] += _count_bits(np.bitwise_or.reduceat(held, firsts, axis=1))
-        return np.concatenate([unified.reshape(count, self.bins), places[:, None]], axis=1)
+            regions, colours, held = _count_places(samples[:, :, left : left + _MASK_BITS], tall, wide)
+            np.add.at(unified.ravel(), regions * (self.bins + 1) + _unification(self.bins).take(colours), held)
+        codes, places = np.empty(unified.shape, np.float32), unified[:, -1]
+        for total in set(places.tolist()):
+            (alike,) = (places == total).nonzero()
+            codes[alike] = _code_of_count(total).take(unified.take(alike, axis=0), mode="clip")
+        return codes[:, :-1]
 
 
 @once_per_image
 def _colours(image: Pixels) -> Array:
     """Each pixel's bin among the 256."""
-    degrees = (planes.hue(image) + planes.HUE_STEPS // 2) // planes.HUE_STEPS
+    degrees = (planes.hue(image).view(np.uint16) + planes.HUE_STEPS // 2) // planes.HUE_STEPS
     sixteenths = (degrees * 16 // 360).astype(np.uint8) & 15
     spread = np.subtract(*planes.extremes(image))
     greyish, colourful = spread >= _LOWEST_SPREAD[1], spread >= _LOWEST_SPREAD[2]
@@ -84,11 +83,12 @@ def _first_bin_and_sum() -> Array:
     return table
 
 
-def _places(stack: Array, tall: int, wide: int) -> tuple[Array, Array, Array]:
-    """The regions and colours that occur together, and for each pair a column of bit masks: the places that hold it.
+def _count_places(stack: Array, tall: int, wide: int) -> tuple[Array, Array, Array]:
+    """The regions and colours that occur together, and how many places of the element hold each pair.
 
     Where a colour lies in one row of a region is a bit mask. Spreading the bits left and the rows up by the size of
-    the element leaves one bit for each place that holds the colour.
+    the element leaves one bit for each place that holds the colour. Every region is also paired with `_OUTSIDE`,
+    whose masks are inverted, so that it counts the places that hold any of the region's own pixels.
     """
     count, height, width = stack.shape
     colours = stack.ravel()
@@ -96,42 +96,33 @@ def _places(stack: Array, tall: int, wide: int) -> tuple[Array, Array, Array]:
     np.not_equal(colours[1:], colours[:-1], out=changes[1:])
     changes[::width] = True
     (starts,) = changes.nonzero()  # of runs of one colour in a row, which are a third as many as pixels
-    lines = starts.astype(np.uint32) // width
+    positions = starts.astype(np.uint32)
+    lines = positions // width
     regions = lines // height
 
-    cells = (regions * _COLOURS + colours.take(starts, mode="wrap")).astype(np.intp)
-    occurs = np.zeros(count * _COLOURS, bool)
-    occurs[cells] = True
+    cells = (colours.take(starts, mode="wrap") * np.uint32(count) + regions).astype(np.intp)
+    occurs = np.zeros((_OUTSIDE + 1) * count, bool)
+    occurs[cells] = occurs[-count:] = True
     (pairs,) = occurs.nonzero()
-    numbers = np.empty(count * _COLOURS, np.uint32)
-    numbers[pairs] = np.arange(len(pairs))
+    numbers = np.empty(len(occurs), np.uint32)
+    numbers[pairs] = np.arange(len(pairs), dtype=np.uint32)
     slots = (lines - regions * height) * len(pairs) + numbers.take(cells, mode="wrap")
 
     # A run's bits are the next run's first bit less its own. A row's last run takes all the bits that are left.
-    first = _column_bits(width).take(starts - lines * width, mode="wrap")
+    first = 1 << (positions - lines * width).astype(np.min_scalar_type((1 << width) - 1))
     bits = -first
     bits[:-1] += first[1:] >> 1 << 1
     rows = np.zeros((height, len(pairs)), bits.dtype)
     np.add.at(rows.reshape(-1), slots.astype(np.intp), bits)  # runs do not overlap, so this is OR, but 4 times faster
+    rows[:, -count:] = ~rows[:, -count:]
 
     for shift in _shifts(tall):
         rows = rows[:-shift] | rows[shift:]
     for shift in _shifts(wide):
         rows |= rows >> shift
     rows &= (1 << (width - wide + 1)) - 1
-    regions, colours = np.divmod(pairs, _COLOURS)
-    rows[:, colours == _OUTSIDE] = 0
-    return regions, colours, rows
-
-
-def _count_bits(rows: Array) -> Array:
-    counts: Array = np.bitwise_count(rows).sum(0, dtype=np.intp)
-    return counts
-
-
-@cache
-def _column_bits(width: int) -> Array:
-    return np.array([1 << column for column in range(width)], np.min_scalar_type((1 << width) - 1))
+    colours = pairs // count
+    return pairs - colours * count, colours, np.bitwise_count(rows).sum(0, dtype=np.int32)
 
 
 @cache
@@ -142,23 +133,22 @@ def _shifts(size: int) -> list[int]:
 
 @cache
 def _unification(bins: int) -> Array:
-    """The bin that each of the 256 colours joins. The outside holds no places, so its bin does not matter."""
-    target = np.zeros(_COLOURS, np.intp)
+    """The bin that each of the 256 colours joins. The outside has one more bin to itself."""
+    target = np.full(_OUTSIDE + 1, bins)
     for (hues, sums, first), (new_hues, new_sums, new_first) in zip(_LAYOUTS[256], _LAYOUTS[bins], strict=True):
         hue, level = np.divmod(np.arange(hues * sums), sums)
         target[first : first + hues * sums] = new_first + hue * new_hues // hues * new_sums + level * new_sums // sums
     return target
 
 
-def _codes(counts: Array, places: Array) -> Array:
-    """The code of each bin's share of its region's places. Most bins are empty, and have the code 0."""
-    filled = counts > 0
-    share = counts[filled] / places.repeat(filled.sum(axis=1))
+@lru_cache(maxsize=512)
+def _code_of_count(places: int) -> Array:
+    """A bin's code, for every count that it can have among so many places."""
+    share = np.arange(places + 1) / max(places, 1)
     piece = np.searchsorted(_PIECE_EDGES[1:-1], share, side="right")
     slope = _PIECE_LEVELS / np.diff(_PIECE_EDGES)
-    codes = np.zeros(counts.shape, np.float32)
-    codes[filled] = np.minimum(255, np.floor(_PIECE_BASES[piece] + (share - _PIECE_EDGES[piece]) * slope[piece]))
-    return codes
+    codes = np.minimum(255, np.floor(_PIECE_BASES[piece] + (share - _PIECE_EDGES[piece]) * slope[piece]))
+    return np.where(share > 0, codes, 0).astype(np.float32)
 
 
 @hookimpl

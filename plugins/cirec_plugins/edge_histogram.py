@@ -6,8 +6,9 @@ and nor does this: such a region has blocks of 2 pixels, and a sub-image without
 """
 
 import math
-from functools import lru_cache
+from functools import lru_cache, reduce
 
+import cv2
 import numpy as np
 
 from cirec_cli.plugin import Array, Descriptor, Pixels, Regions, hookimpl, once_per_image
@@ -38,8 +39,7 @@ class EdgeHistogram(Descriptor):
 
 @once_per_image
 def _grey(image: Pixels) -> Array:
-    red, green, blue = planes.channels(image)
-    total = red.astype(np.uint16)
+    total, green, blue = (plane.astype(np.uint16) for plane in planes.channels(image))
     total += green
     total += blue
     total //= 3
@@ -52,8 +52,8 @@ def _codes(stack: Array) -> Array:
     if min(height, width) < 2 * half:
         return np.zeros((count, 80), np.float32)
     sub_images, codes, starts = _layout(height, width, 2 * half)
-    counts = planes.histograms(8 * sub_images + _edge_ranks(stack, half), 16 * 8)
-    by_type = counts.take(_COUNTED, axis=1)
+    counts = planes.histograms(8 * sub_images + cv2.transpose(_edge_ranks(stack, half)), 16 * 8)
+    by_type = counts.take(_COUNTED, axis=1).astype(np.intp)
     return codes.take(by_type + starts, mode="wrap")
 
 
@@ -61,11 +61,12 @@ def _edge_ranks(stack: Array, half: int) -> Array:
     """The rank of the edge type of each block, whose quarters are `half` pixels a side."""
     count, height, width = stack.shape
     rows, columns = height // (2 * half), width // (2 * half)
-    blocks = stack[:, : rows * 2 * half, : columns * 2 * half].reshape(count, rows, 2, half, columns, 2, half)
+    pixels = planes.regions_last(stack)[: rows * 2 * half, : columns * 2 * half]
+    blocks = pixels.reshape(rows, 2, half, columns, 2, half, count)
     # Sums stand for means, so that whole numbers decide ties exactly.
     whole = np.min_scalar_type(-8 * 1021 * half * half)
-    quarters = blocks.transpose(3, 6, 2, 5, 0, 1, 4).astype(whole, order="C").reshape(half * half, 4, -1)
-    top_left, top_right, bottom_left, bottom_right = quarters.sum(0, dtype=whole)
+    quarters = blocks.transpose(2, 5, 1, 4, 0, 3, 6).astype(whole, order="C").reshape(half * half, 4, -1)
+    top_left, top_right, bottom_left, bottom_right = reduce(np.add, quarters)
     falling, rising = top_left - bottom_right, top_right - bottom_left
     # sqrt(2) times a whole number is never whole, so its floor beats an equal strength: diagonals win those ties.
     root_2 = np.promote_types(whole, np.float32).type(math.sqrt(2))
@@ -75,7 +76,7 @@ def _edge_ranks(stack: Array, half: int) -> Array:
     best = np.full(len(falling), 8 * _THRESHOLD * half * half + 2, whole)
     for strength, rank in zip(strengths, _RANKS, strict=True):
         np.maximum(best, 8 * strength + rank, out=best)
-    return (best.astype(np.uint8) & 7).reshape(count, rows * columns)
+    return (best.astype(np.uint8) & 7).reshape(rows * columns, count)
 
 
 @lru_cache(maxsize=64)

@@ -40,6 +40,7 @@ def _regions(grid: Grid, height: int, width: int) -> Regions:
     return Regions(boxes.reshape(-1, 4), lattice_neighbours(rows, columns, grid.distance, grid.directions))
 
 
+@lru_cache(maxsize=16)
 def lattice_neighbours(rows: int, columns: int, distance: int, directions: tuple[Direction, ...]) -> Array:
     """The neighbours among regions that are numbered row by row."""
     row, column = np.divmod(np.arange(rows * columns), columns)
@@ -49,7 +50,9 @@ def lattice_neighbours(rows: int, columns: int, distance: int, directions: tuple
         (first,) = np.nonzero((row + down >= 0) & (column + across >= 0) & (column + across < columns))
         pairs.append(np.stack([first, first + down * columns + across], axis=1))
     one_way = np.concatenate(pairs)
-    return np.concatenate([one_way, one_way[:, ::-1]])
+    both_ways = np.concatenate([one_way, one_way[:, ::-1]])
+    both_ways.flags.writeable = False  # images of every size share it
+    return both_ways
 
 
 @hookimpl

@@ -35,20 +35,17 @@ def hue(image: Pixels) -> Array:
     spread = high - low
     # In units of Max - Min, hue runs from 0 to 3 as the sum below does, and the other half of the circle mirrors it.
     numerator = (high - red).astype(np.int16)
-    numerator += green - low
-    numerator += blue - low
-    wide = spread.astype(np.int16)
-    numerator += (green <= blue).astype(np.int16) * (6 * wide - 2 * numerator)
-    steps = numerator.astype(np.float32)
-    steps *= 60 * HUE_STEPS
-    steps /= (spread | (spread == 0)).astype(np.float32)
-    return steps.astype(np.int16)
+    numerator += (green - low).astype(np.int16)
+    numerator += (blue - low).astype(np.int16)
+    numerator -= 6 * (spread * (green <= blue).view(np.uint8)).astype(np.int16)
+    denominator = (spread | (spread == 0).view(np.uint8)).astype(np.int16)
+    return cv2.divide(abs(numerator), denominator, scale=60 * HUE_STEPS, dtype=cv2.CV_32F).astype(np.int16)
 
 
 def extreme_axes() -> tuple[Array, Array]:
     """Max and Min in every cell of a table for `by_extremes`."""
-    high = np.arange(256, dtype=np.int32)[:, None]
-    return high, np.minimum(high.T, high)
+    values = np.arange(256, dtype=np.int32)
+    return np.maximum.outer(values, values), np.minimum.outer(values, values)
 
 
 def by_extremes(table: Array, image: Pixels) -> Array:
@@ -58,16 +55,26 @@ def by_extremes(table: Array, image: Pixels) -> Array:
 
 @once_per_image
 def _extreme_cells(image: Pixels) -> Array:
-    high, low = extremes(image)
-    cells = high.astype(np.uint16)
-    cells *= 256
-    cells += low
-    return cells
+    """The two bytes as one number. The tables are symmetric, so the order of the bytes does not matter."""
+    return cv2.merge(extremes(image)).view(np.uint16)[:, :, 0]
+
+
+def regions_last(stack: Array) -> Array:
+    """A stack with its first axis moved to the end, so that NumPy's inner loops are long even for small regions."""
+    return cv2.transpose(stack.reshape(len(stack), -1)).reshape(*stack.shape[1:], -1)
 
 
 def histograms(stack: Array, bins: int) -> Array:
-    """For each region in a stack of bin numbers, how often each bin occurs."""
-    count = len(stack)
-    cells = stack.reshape(count, -1).astype(np.min_scalar_type(count * bins - 1))
-    cells += np.arange(0, count * bins, bins).astype(cells.dtype)[:, None]
-    return np.bincount(cells.ravel(), minlength=count * bins).reshape(count, bins)
+    """For each region in a stack of bin numbers, of 8 or 16 bits, how often each bin occurs."""
+    rows = stack.reshape(len(stack), -1)
+    if not rows.size:
+        return np.zeros((len(rows), bins), np.float32)
+    # These are the rows of the joint histogram of region and bin, and 8 bits can number 256 regions.
+    parts = [_joint_histogram(rows[start : start + 256], bins) for start in range(0, len(rows), 256)]
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _joint_histogram(rows: Array, bins: int) -> Array:
+    count, numbers = len(rows), np.empty_like(rows)
+    numbers[:] = np.arange(count, dtype=rows.dtype)[:, None]
+    return cv2.calcHist([numbers, rows], [0, 1], None, [count, bins], [0, count, 0, bins]).reshape(count, bins)

@@ -27,13 +27,10 @@ _LIMITS = np.array([
 # fmt: on
 _LEVEL_STARTS = [1, 3, 10, 22, 41, 67, 102, 145, 198, 262, 336, 422, 520, 630, 753]  # of the 11-bit shares
 
-_OUTSIDE = 256  # a cell for pixels that are not the region's
-
 _V, _S, _H = range(3)
-# Each Haar split in turn: its axis, and the coefficients that its differences become. Those from 64 on are dropped.
+# Each Haar split in turn: its axis, and the coefficients that its differences become. Two more come first, along H
+# and then S, but their differences are the coefficients from 64 on, which are dropped.
 _SPLITS = [
-    (_H, range(128, 256)),
-    (_S, range(64, 128)),
     (_V, range(32, 64)),
     (_H, range(16, 32)),
     (_S, [4, 5, 6, 7, 12, 13, 14, 15]),
@@ -51,8 +48,10 @@ class ScalableColor(Descriptor):
     coefficients: Literal[16, 32, 64] = 64
 
     def describe(self, image: Pixels, regions: Regions) -> Array:
-        counts = regions.apply(lambda stack: planes.histograms(stack, _OUTSIDE + 1), _cells(image), _OUTSIDE)
-        values = _levels(counts[:, :_OUTSIDE]) @ _haar()
+        counts = regions.apply(lambda stack: planes.histograms(stack, 256), _cells(image), outside=0)
+        areas = _areas(regions)
+        counts[:, 0] -= regions.boxes[:, 2] * regions.boxes[:, 3] - areas  # what lies outside was counted there
+        values = _merged_levels(counts, areas) @ _haar()
         values -= _OFFSETS
         clamped: Array = np.minimum(np.maximum(values, -_LIMITS), _LIMITS)
         return clamped[:, : self.coefficients]
@@ -62,7 +61,7 @@ class ScalableColor(Descriptor):
 def _cells(image: Pixels) -> Array:
     """Each pixel's histogram cell: 64 v + 16 s + h."""
     hue = planes.hue(image) // (16 * 360 * planes.HUE_STEPS // 255)  # sixteenths of a 0..255 scale
-    cells: Array = hue.astype(np.uint16) + planes.by_extremes(_value_and_saturation(), image)
+    cells: Array = hue.astype(np.uint8) + planes.by_extremes(_value_and_saturation(), image)
     return cells
 
 
@@ -74,30 +73,37 @@ def _value_and_saturation() -> Array:
     return table
 
 
-def _levels(counts: Array) -> Array:
-    """Each cell's 4-bit level, from its 11-bit share of the region."""
-    shares = 2047.0 * counts
-    shares /= counts.sum(axis=1, keepdims=True)
-    shares += 0.49999
-    return _level_of_share().take(shares.astype(np.intp), mode="wrap")
+def _areas(regions: Regions) -> Array:
+    if regions.labels is None:
+        return regions.boxes[:, 2] * regions.boxes[:, 3]
+    return np.bincount(regions.labels.ravel() + 1)[1:]
+
+
+def _merged_levels(counts: Array, areas: Array) -> Array:
+    """Each cell's 4-bit level, from its 11-bit share of the region, summed over pairs of hues and of saturations."""
+    filled = np.flatnonzero(counts > 0)  # most cells are empty, and have the level 0
+    shares = counts.take(filled) * (2047 / areas).take(filled // 256) + 0.49999
+    merged = filled // 32 * 8 + (filled & 15) // 2
+    levels = np.bincount(merged, _level_of_share().take(shares.astype(np.intp)), 64 * len(counts))
+    return levels.astype(np.float32).reshape(-1, 64)
 
 
 @cache
 def _level_of_share() -> Array:
-    return np.searchsorted(_LEVEL_STARTS, np.arange(2048), side="right").astype(np.float32)
+    return np.searchsorted(_LEVEL_STARTS, np.arange(2048), side="right").astype(float)
 
 
 @cache
 def _haar() -> Array:
-    """The whole transform as a matrix, made by putting the 256 one-cell histograms through it."""
-    sums = np.eye(256, dtype=np.float32).reshape(256, 4, 4, 16)
-    matrix = np.empty((256, 256), np.float32)
+    """The splits as one matrix, made by putting the 64 histograms of one merged cell through them."""
+    sums = np.eye(64, dtype=np.float32).reshape(64, 4, 2, 8)
+    matrix = np.empty((64, 64), np.float32)
     for axis, coefficients in _SPLITS:
         even, odd = (sums.take(range(first, sums.shape[axis + 1], 2), axis + 1) for first in (0, 1))
-        matrix[:, list(coefficients)] = (odd - even).reshape(256, -1)
+        matrix[:, list(coefficients)] = (odd - even).reshape(64, -1)
         sums = even + odd
     matrix[:, 0] = sums.ravel()
-    return np.ascontiguousarray(matrix[:, :64])
+    return matrix
 
 
 @hookimpl
