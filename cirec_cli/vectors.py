@@ -14,7 +14,8 @@ def unit(vectors: Array) -> Array:
     return scaled
 
 
-def quantised(vector: Array) -> Array:
-    """The same direction in int8, using its whole range."""
-    whole: Array = np.rint(vector * (127 / max(float(abs(vector).max()), 1e-30))).astype(np.int8)
+def quantised(vectors: Array) -> Array:
+    """The direction of a vector, or of each row of a matrix, in int8, using its whole range."""
+    scales = 127 / np.maximum(abs(vectors).max(axis=-1, keepdims=True), 1e-30, dtype=float)
+    whole: Array = np.rint(vectors * scales.astype(vectors.dtype)).astype(np.int8)
     return whole

@@ -14,7 +14,8 @@ from cirec_cli.plugin.distance import Scanner
 from cirec_cli.search.ranking import Ranker
 from cirec_cli.signatures import encodings, method_files
 from cirec_cli.signatures.distances import distance_named, nearest
-from cirec_cli.signatures.method import Projection
+from cirec_cli.signatures.method import Method, Projection
+from cirec_cli.signatures.model import Model
 from cirec_cli.signatures.projection import learn_projection
 from cirec_plugins import pooling
 from cirec_plugins.color_cells import ColorCells
@@ -42,11 +43,11 @@ def test_a_mirrored_region_has_the_same_vector(descriptor):
 @given(seed=st.integers(0, 999), side=st.sampled_from([1, 2, 4]))
 def test_pooled_histograms_are_each_cells_own(seed, side):
     random = np.random.default_rng(seed)
-    bins, weights = random.integers(0, 5, (30, 40)), random.random((30, 40))
+    bins, weights = random.integers(0, 5, (30, 40), np.uint8), random.random((30, 40))
     regions = Regions(np.c_[random.integers(0, 15, (6, 2)), random.integers(1, 16, (6, 2))])
     grid = pooling.lattice(regions, bins.shape, side)
     for (x, y, w, h), found in zip(
-        regions.boxes, pooling.histograms(grid, 5, (bins, weights))[grid.cells], strict=True
+        regions.boxes, (pooling.histograms(grid, 5, (bins, weights)) * grid.areas)[grid.cells], strict=True
     ):
         cells = [
             np.s_[y + h * i // side : y + h * (i + 1) // side, x + w * j // side : x + w * (j + 1) // side]
@@ -64,6 +65,22 @@ def test_certain_soft_words_give_the_hard_correlogram(seed, cells):
     hard = correlogram(words, regions, 4)
     np.testing.assert_allclose(correlogram(np.eye(4)[words], regions, 4), hard)
     assert encodings.fold(hard).sum() == pytest.approx(1)
+
+
+@given(pairs=st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4))), is_mutual=st.booleans())
+def test_soft_words_count_any_pairs_as_hard_ones_do(pairs, is_mutual):
+    regions = Regions(np.ones((5, 4), int), pairs + [pair[::-1] for pair in pairs if is_mutual])
+    words = np.array([0, 1, 2, 3, 1])
+    np.testing.assert_allclose(correlogram(np.eye(4)[words], regions, 4), correlogram(words, regions, 4))
+
+
+@pytest.mark.parametrize("signature", ["int8", "float32"])
+def test_a_signature_does_not_depend_on_its_batch(signature):
+    random = np.random.default_rng(0)
+    raw = [[random.random(48 * (48 if c.folded else 25), np.float32) for c in FUSION.channels] for _ in range(7)]
+    method = Method.parse(FUSION.table() | {"signature": signature}, "The method")
+    model = Model(method, [], {1: raw[0][1]}, random.standard_normal((50, 9504), np.float32))
+    np.testing.assert_array_equal(model.signatures(raw), [model.signatures([each])[0] for each in raw])
 
 
 @given(seed=st.integers(0, 999), distinct=st.integers(1, 40), copies=st.integers(1, 3), edited=st.booleans())

@@ -9,9 +9,9 @@ from cirec_cli.plugin.regions import Array
 
 
 def fold(matrix: Array) -> Array:
-    """A flat square matrix as its upper triangle: words i and j, whichever way round. The sum stays the same."""
-    upper, lower, halves = _triangle(math.isqrt(len(matrix)))
-    folded: Array = (matrix.take(upper) + matrix.take(lower)) * halves
+    """Flat square matrices as their upper triangles: words i and j, whichever way round. The sum stays the same."""
+    upper, lower, halves = _triangle(math.isqrt(matrix.shape[-1]))
+    folded: Array = (matrix.take(upper, axis=-1) + matrix.take(lower, axis=-1)) * halves
     return folded
 
 

@@ -18,6 +18,7 @@ from cirec_cli.signatures.method import Method
 from cirec_cli.vectors import quantised, unit
 
 _LONGEST_TEXT = 10_000
+_CACHED_VALUES = 80_000  # of a projection: as many as stay in a core's own cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,10 @@ class Model:
     def signature(self, seen: Sequence[Described]) -> Array:
         return self.finish(self.join(self.encode(seen)))
 
+    def signatures(self, raw: Sequence[Sequence[Array]]) -> Array:
+        """A row for each image's `raw_blocks`: exactly its `signature`, but with fewer calls into NumPy."""
+        return self.finish(self.join(self._scaled([np.array(blocks) for blocks in zip(*raw, strict=True)])))
+
     def quantisation_error(self, seen: Sequence[Described]) -> float:
         """How far an image's regions lie from their words, where 1 is usual for the sample; 0 without any words."""
         ratios = []
@@ -71,13 +76,22 @@ class Model:
         return float(np.mean(ratios or [0]))
 
     def encode(self, seen: Sequence[Described]) -> list[Array]:
+        return self._scaled(self.raw_blocks(seen))
+
+    def raw_blocks(self, seen: Sequence[Described]) -> list[Array]:
+        """What each channel's encoding makes of one image."""
         assigned: dict[int, Assignment] = {}
         blocks = []
         for channel, number, described in zip(self.method.channels, self.method.codebook_numbers, seen, strict=True):
             if number not in assigned:
                 assigned[number] = self._assign(number, described)
-            block = encode(channel.encoding, assigned[number])
-            block = (fold(block) if channel.folded else block).astype(np.float32, copy=False)
+            blocks.append(encode(channel.encoding, assigned[number]))
+        return blocks
+
+    def _scaled(self, raw: Sequence[Array]) -> list[Array]:
+        blocks = []
+        for channel, values in zip(self.method.channels, raw, strict=True):
+            block = (fold(values) if channel.folded else values).astype(np.float32, copy=False)
             if channel.power != 1:
                 block = np.copysign(abs(block) ** channel.power, block)
             blocks.append(unit(block) if channel.normalise else block)
@@ -100,11 +114,11 @@ class Model:
         ]
 
     def join(self, blocks: Sequence[Array]) -> Array:
-        return np.concatenate(self.weigh(blocks))
+        """One image's blocks as a vector; or blocks that have a row for each image, as a matrix."""
+        return np.hstack(self.weigh(blocks))
 
     def finish(self, joined: Array) -> Array:
-        # One image at a time: a matrix product over a batch would round differently for each size of batch.
-        signature = joined if self.projection is None else self.projection @ joined
+        signature = joined if self.projection is None else _projected(self.projection, joined)
         if not np.isfinite(signature).all():
             raise MethodError("A signature overflowed. Make the method's descriptors return smaller numbers.")
         return quantised(signature) if self.method.signature == "int8" else signature
@@ -127,3 +141,13 @@ class Model:
         }
         means = {n: arrays[f"channel{n}.block"] for n, channel in enumerate(method.channels) if channel.normalise}
         return cls(method, [codebooks[number] for number in method.codebook_numbers], means, arrays.get("projection"))
+
+
+def _projected(projection: Array, vectors: Array) -> Array:
+    """One vector at a time, since a product of matrices would round differently for each size of batch.
+
+    A few rows of the projection meet all the vectors before the next are fetched from memory.
+    """
+    step = max(1, _CACHED_VALUES // projection.shape[1])
+    parts = [projection[start : start + step] @ vectors[..., None] for start in range(0, len(projection), step)]
+    return np.concatenate(parts, axis=-2)[..., 0]

@@ -46,7 +46,8 @@ class Residuals(Encoding):
 
     def encode(self, assignment: Assignment) -> Array:
         memberships, points = assignment.memberships(), assignment.points
-        sums = memberships.T @ points - memberships.sum(axis=0)[:, None] * assignment.centres
+        totals = np.ones(len(points), np.float32) @ memberships  # several times faster than a sum down columns
+        sums = memberships.T @ points - totals[:, None] * assignment.centres
         scaled: Array = (sums / assignment.deviations).ravel() / len(points)
         return scaled
 
@@ -76,11 +77,12 @@ def correlogram(words: Array, regions: Regions, size: int) -> Array:
     """Equation 2 of both papers: the share of neighbouring pairs of regions that have words i and j."""
     pairs = _pairs(regions)
     if words.ndim == 1:
-        first, second = words.take(pairs).T
+        first, second = words.take(pairs[:, 0]), words.take(pairs[:, 1])
         return histogram(first * size + second, size * size)
-    padded = np.vstack([words, np.zeros_like(words[:1])])
-    around = padded.take(_neighbour_table(regions), axis=0, mode="wrap").sum(axis=0)
-    shares: Array = (words.T @ around).ravel() / len(pairs)
+    table, is_mutual = _neighbour_table(regions)
+    padded = np.concatenate([words, np.zeros((1, size), words.dtype)])
+    sums = words.T @ padded.take(table, axis=0, mode="wrap").sum(axis=0)
+    shares: Array = (sums + sums.T if is_mutual else sums).ravel() / len(pairs)
     return shares
 
 
@@ -90,14 +92,20 @@ def _pairs(regions: Regions) -> Array:
 
 
 @lru_cache(maxsize=16)
-def _neighbour_table(regions: Regions) -> Array:
-    """A column of neighbours for each region, filled up with the number after the last region."""
-    pairs = _pairs(regions)
-    first, second = pairs[np.argsort(pairs[:, 0], kind="stable")].T
+def _neighbour_table(regions: Regions) -> tuple[Array, bool]:
+    """A column of neighbours for each region, filled up with the number after the last region.
+
+    If all pairs are mutual, the second value is true, and the table has each of them one way round only.
+    """
+    pairs = _pairs(regions).astype(np.intp)
+    forwards, backwards = (np.sort(pairs @ order) for order in ([len(regions), 1], [1, len(regions)]))
+    first, second = np.divmod(forwards, len(regions))
+    if is_mutual := np.array_equal(forwards, backwards) and bool((first != second).all()):
+        first, second = first[first < second], second[first < second]
     places = np.arange(len(first)) - np.searchsorted(first, first)
     table = np.full((places.max() + 1, len(regions)), len(regions))
     table[places, first] = second
-    return table
+    return table, is_mutual
 
 
 @hookimpl
