@@ -149,7 +149,15 @@ def _displayed(frame: Frame, area: int | None, in_srgb: bool) -> View:
 
 def _scaled(image: Image.Image, size: Size) -> Array:
     factors = max(1, image.width // size[0] // 2), max(1, image.height // size[1] // 2)
-    return resized(np.asarray(image.reduce(factors) if max(factors) > 1 else image), size)
+    return resized(_samples(image.reduce(factors) if max(factors) > 1 else image), size)
+
+
+def _samples(image: Image.Image) -> Array:
+    if image.mode != "RGB":
+        return np.asarray(image)
+    # Pillow holds four bytes a pixel, and OpenCV drops the fourth faster than Pillow does.
+    padded = np.frombuffer(image.tobytes("raw", "RGBX"), np.uint8).reshape(image.height, image.width, 4)
+    return cv2.cvtColor(padded, cv2.COLOR_RGBA2RGB)
 
 
 def _metadata(image: Image.Image) -> tuple[int, Image.Exif]:

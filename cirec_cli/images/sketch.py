@@ -21,7 +21,7 @@ ORIENTATIONS = 8
 _SAME_THUMBNAIL = 1.5  # grey levels, as a root mean square
 _SIDE = 48
 _CHROMA_REACH = 32  # Cr and Cb further than this from grey count as the extreme
-_EDGE_BINS = 10
+_LUMA_BINS, _EDGE_BINS = 6, 10
 
 
 def sketch(image: Pixels) -> bytes:
@@ -31,7 +31,7 @@ def sketch(image: Pixels) -> bytes:
     colours: Array = cv2.cvtColor(small, cv2.COLOR_RGB2YCrCb).reshape(-1, 3)
     luma, red, blue = (table.take(plane, axis=0) for table, plane in zip(_memberships(), colours.T, strict=True))
     weights, grey = _centre_weights(), colours[:, 0].reshape(_SIDE, _SIDE).copy()
-    by_colour = (luma * weights[:, None]).T @ (red * blue)
+    by_colour = (luma * _luma_weights()).T @ (red * blue)
     contrast: Array = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     by_contrast = weights @ _contrast_memberships().take(contrast.ravel(), axis=0)
     key: Array = np.rint(255 * np.sqrt(np.append(by_colour, by_contrast))).astype(np.uint8)
@@ -70,12 +70,22 @@ def _tents(positions: Array, count: int) -> Array:
 def _memberships() -> tuple[Array, Array, Array]:
     levels = np.arange(256)
     chroma = _tents((levels - 128) / _CHROMA_REACH + 1, 3)
-    return _tents(levels / 51, 6), chroma.repeat(3, axis=1), np.tile(chroma, 3)  # the last two multiply to 9 pairs
+    return (
+        _tents(levels / 51, _LUMA_BINS),
+        chroma.repeat(3, axis=1),
+        np.tile(chroma, 3),
+    )  # the last two multiply to 9 pairs
 
 
 @cache
 def _contrast_memberships() -> Array:
     return _tents(np.sqrt(np.arange(256) / 160) * (_EDGE_BINS - 1), _EDGE_BINS)
+
+
+@cache
+def _luma_weights() -> Array:
+    """Repeated for each bin, since NumPy broadcasts slowly along a short axis."""
+    return _centre_weights()[:, None].repeat(_LUMA_BINS, axis=1)
 
 
 @cache
