@@ -49,15 +49,15 @@ class ColorStructure(Descriptor):
         samples = stack[:, : max(1, height // step) * step : step, : max(1, width // step) * step : step]
         _, height, width = samples.shape
         tall, wide = min(_ELEMENT, height), min(_ELEMENT, width)
-        unified = np.zeros((count, self.bins + 1), np.int32)
+        unified = np.zeros((count, self.bins + 1), np.int32)  # the last column is the number of places
         for left in range(0, width - wide + 1, _MASK_BITS - wide + 1):
             regions, colours, held = _count_places(samples[:, :, left : left + _MASK_BITS], tall, wide)
             np.add.at(unified.ravel(), regions * (self.bins + 1) + _unification(self.bins).take(colours), held)
-        codes, places = np.empty(unified.shape, np.float32), unified[:, -1]
-        for total in set(places.tolist()):
+        codes, places = np.empty(unified.shape, np.uint8), unified[:, -1]
+        for total in set(places.tolist()):  # only segments differ in it
             (alike,) = (places == total).nonzero()
             codes[alike] = _code_of_count(total).take(unified.take(alike, axis=0), mode="clip")
-        return codes[:, :-1]
+        return codes[:, :-1].astype(np.float32)
 
 
 @once_per_image
@@ -148,7 +148,7 @@ def _code_of_count(places: int) -> Array:
     piece = np.searchsorted(_PIECE_EDGES[1:-1], share, side="right")
     slope = _PIECE_LEVELS / np.diff(_PIECE_EDGES)
     codes = np.minimum(255, np.floor(_PIECE_BASES[piece] + (share - _PIECE_EDGES[piece]) * slope[piece]))
-    return np.where(share > 0, codes, 0).astype(np.float32)
+    return np.where(share > 0, codes, 0).astype(np.uint8)
 
 
 @hookimpl

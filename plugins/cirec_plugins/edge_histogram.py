@@ -58,11 +58,12 @@ def _codes(stack: Array) -> Array:
 
 
 def _edge_ranks(stack: Array, half: int) -> Array:
-    """The rank of the edge type of each block, whose quarters are `half` pixels a side."""
+    """The rank of each block's edge type, as (blocks, regions). A block's quarters are `half` pixels a side."""
     count, height, width = stack.shape
     rows, columns = height // (2 * half), width // (2 * half)
-    pixels = planes.regions_last(stack)[: rows * 2 * half, : columns * 2 * half]
-    blocks = pixels.reshape(rows, 2, half, columns, 2, half, count)
+    # With the regions as the last axis, NumPy's inner loops are long even if each region is small.
+    pixels = cv2.transpose(stack.reshape(count, -1)).reshape(height, width, count)
+    blocks = pixels[: rows * 2 * half, : columns * 2 * half].reshape(rows, 2, half, columns, 2, half, count)
     # Sums stand for means, so that whole numbers decide ties exactly.
     whole = np.min_scalar_type(-8 * 1021 * half * half)
     quarters = blocks.transpose(2, 5, 1, 4, 0, 3, 6).astype(whole, order="C").reshape(half * half, 4, -1)

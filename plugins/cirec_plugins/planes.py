@@ -33,7 +33,7 @@ def hue(image: Pixels) -> Array:
     red, green, blue = channels(image)
     high, low = extremes(image)
     spread = high - low
-    # In units of Max - Min, hue runs from 0 to 3 as the sum below does, and the other half of the circle mirrors it.
+    # In units of Max - Min, hue runs from 0 to 3 as the sum below does. The other half of the circle is 6 minus it.
     numerator = (high - red).astype(np.int16)
     numerator += (green - low).astype(np.int16)
     numerator += (blue - low).astype(np.int16)
@@ -57,11 +57,6 @@ def by_extremes(table: Array, image: Pixels) -> Array:
 def _extreme_cells(image: Pixels) -> Array:
     """The two bytes as one number. The tables are symmetric, so the order of the bytes does not matter."""
     return cv2.merge(extremes(image)).view(np.uint16)[:, :, 0]
-
-
-def regions_last(stack: Array) -> Array:
-    """A stack with its first axis moved to the end, so that NumPy's inner loops are long even for small regions."""
-    return cv2.transpose(stack.reshape(len(stack), -1)).reshape(*stack.shape[1:], -1)
 
 
 def histograms(stack: Array, bins: int) -> Array:

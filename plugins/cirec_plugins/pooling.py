@@ -14,7 +14,7 @@ from cirec_cli.plugin import Array, Regions
 
 
 class Axis(NamedTuple):
-    """The lattice's `lines` in pixels, and for each distinct span a row of `weights` that averages its bands."""
+    """The lattice's `lines` in pixels. Each distinct span has a length, and `weights` that average its bands."""
 
     lines: Array
     weights: Array
@@ -23,7 +23,7 @@ class Axis(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Lattice:
-    """A cell is any span down with any span across. `cells` has a row for each region: the numbers of its own."""
+    """A cell is any span down with any span across, and has an area. `cells` lists each region's own."""
 
     down: Axis
     across: Axis
@@ -52,7 +52,7 @@ def _axis(starts: Array, extents: Array, side: int, end: int) -> tuple[Axis, Arr
 
 
 def histograms(grid: Lattice, bins: int, *votes: tuple[Array, Array | float]) -> Array:
-    """Each cell's votes for each of its pixels. A vote is a plane of bin numbers, and their weights."""
+    """A histogram for each cell, divided by its area. Each vote is a plane of bin numbers, and their weights."""
     rows, columns = len(grid.down.lines) - 1, len(grid.across.lines) - 1
     sums, offsets = np.zeros(rows * columns * bins, np.float32), _offsets(grid, bins)
     for plane, weights in votes:

@@ -83,7 +83,7 @@ def _merged_levels(counts: Array, areas: Array) -> Array:
     """Each cell's 4-bit level, from its 11-bit share of the region, summed over pairs of hues and of saturations."""
     filled = np.flatnonzero(counts > 0)  # most cells are empty, and have the level 0
     shares = counts.take(filled) * (2047 / areas).take(filled // 256) + 0.49999
-    merged = filled // 32 * 8 + (filled & 15) // 2
+    merged = filled // 32 * 8 + (filled & 15) // 2  # 64 region + 16 v + 8 (s // 2) + h // 2
     levels = np.bincount(merged, _level_of_share().take(shares.astype(np.intp)), 64 * len(counts))
     return levels.astype(np.float32).reshape(-1, 64)
 
