@@ -15,7 +15,7 @@ B = TypeVar("B")
 
 _lock, _memory_lock = threading.RLock(), threading.Lock()
 _users: Counter[str] = Counter()
-_restorers: dict[str, ExitStack] = {}
+_applied: dict[str, AbstractContextManager[object]] = {}
 
 
 def _much_memory() -> AbstractContextManager[object]:
@@ -34,8 +34,8 @@ def shared(name: str, setting: Callable[[], AbstractContextManager[object]]) -> 
     """
     with _lock:
         if not _users[name]:
-            _restorers[name] = ExitStack()
-            _restorers[name].enter_context(setting())
+            (applied := setting()).__enter__()
+            _applied[name] = applied
         _users[name] += 1
     try:
         yield
@@ -43,7 +43,7 @@ def shared(name: str, setting: Callable[[], AbstractContextManager[object]]) -> 
         with _lock:
             _users[name] -= 1
             if not _users[name]:
-                _restorers.pop(name).close()
+                _applied.pop(name).__exit__(None, None, None)
 
 
 def ignoring_warnings() -> AbstractContextManager[None]:
@@ -89,8 +89,9 @@ def in_parallel(
 def one_blas_thread(pools: Any = None) -> Iterator[None]:
     """Products then round as they do in workers and in `in_parallel`, and never wait for a core that is busy."""
     with ExitStack() as stack:
-        for blas in (pools or _first_pools()).select(user_api="blas").lib_controllers:
-            stack.enter_context(shared(blas.filepath, partial(_single_threaded, blas)))
+        for blas in (pools or _first_pools()).lib_controllers:
+            if blas.user_api == "blas":
+                stack.enter_context(shared(blas.filepath, partial(_single_threaded, blas)))
         yield
 
 

@@ -6,7 +6,7 @@ from helpers import picture
 from PIL import Image, ImageOps
 
 from cirec_cli.search.ranking import Ranker
-from cirec_cli.search.variants import trimmed, variants
+from cirec_cli.search.variants import choose, trimmed, variants
 from cirec_cli.signatures import method_files
 from cirec_cli.signatures.model import Model
 from cirec_cli.vectors import quantised
@@ -59,9 +59,9 @@ def test_a_variant_is_chosen_only_if_it_is_much_nearer_and_none_is_tried_after_a
     gallery = np.eye(40, dtype=np.int8) * 100
     far, nearer, source = (quantised(np.r_[1, np.full(39, spread)]) for spread in (0.3, 0.25, 0.01))
     ranker = Ranker(FUSION, gallery)
-    assert ranker.choose([far, nearer]) == 0
-    assert ranker.choose([far, source], without=[0]) == 0
-    assert ranker.choose(left := iter([far, source, nearer])) == 1
+    assert choose(ranker.geometry, [far, nearer]) == 0
+    assert choose(ranker.geometry, [far, source], without=[0]) == 0
+    assert choose(ranker.geometry, left := iter([far, source, nearer])) == 1
     assert len(list(left)) == 1
 
 

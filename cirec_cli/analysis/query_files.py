@@ -19,7 +19,7 @@ from cirec_cli.plugin.regions import Array
 from cirec_cli.progress import log, task, track
 from cirec_cli.search import queries
 from cirec_cli.search.snapshot import Snapshot
-from cirec_cli.search.variants import variants
+from cirec_cli.search.variants import choose, variants
 from cirec_cli.signatures.features import describe
 from cirec_cli.signatures.model import Model
 from cirec_cli.store import Store
@@ -142,7 +142,7 @@ def search_each(
 
     def search(file: QueryFile) -> list[queries.Hit]:
         signatures, without = file.signatures, gallery.positions(file.itself)
-        chosen = signatures[ranker.choose(signatures, without) if len(signatures) > 1 else 0]
+        chosen = signatures[choose(ranker.geometry, signatures, without) if len(signatures) > 1 else 0]
         return queries.hits_of(store, gallery.ids, ranker.rank(chosen[None], top, without), file.path)
 
     return [

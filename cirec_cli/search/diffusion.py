@@ -10,43 +10,67 @@ import numpy as np
 from cirec_cli.plugin.regions import Array
 
 _MUTUAL_SHARE = 0.9
-_SHARPNESS = 4  # a link's weight falls with this power of its similarity, so small groups are not swallowed
+_SMALLEST_BLOCK = 40
 
 
-def diffusion_distances(similarities: Array, neighbours: int, alpha: float) -> Array:
-    """From the first image to each of the others: 1 minus the cosine of their diffused rows."""
-    diffused = diffuse(similarities, neighbours, alpha)
-    norms = np.sqrt(np.einsum("ij,ij->i", diffused, diffused))
-    apart: Array = 1 - diffused[1:] @ diffused[0] / (norms[1:] * norms[0])
-    return apart.clip(0, 1)
+def diffused_cosines(similarities: Array, sources: int, neighbours: int, alpha: float) -> Array:
+    """Between the diffused rows of the first `sources` images and those of all.
 
-
-def diffuse(similarities: Array, neighbours: int, alpha: float) -> Array:
-    """A row for each image: how much of what spreads from it reaches each of the others.
-
-    `similarities` has a value of at most 1 for every two images. Its diagonal is overwritten.
+    An image's diffused row says how much of what spreads from it reaches each of the others. `similarities` has a value
+    from -1 to 1 for every two images, and is overwritten.
     """
+    diffused = _laplacian(similarities, neighbours, alpha)
+    _invert(diffused)
+    norms = np.sqrt(np.vecdot(diffused, diffused))
+    cosines: Array = diffused[:sources] @ diffused / (norms[:sources, None] * norms)
+    return cosines
+
+
+def _laplacian(similarities: Array, neighbours: int, alpha: float) -> Array:
+    """I - alpha S, where S has the weights of the links, each divided by the roots of its two ends' degrees."""
     count = len(similarities)
-    np.fill_diagonal(similarities, -2)
-    rows = np.arange(count)[:, None]
-    closest = np.argpartition(similarities, -neighbours, axis=1)[:, -neighbours:]
-    closest = closest[rows, np.argsort(-similarities[rows, closest], axis=1)]
-    links = np.zeros((count, count), np.float32)
-    strengths = np.maximum(similarities[rows, closest], 0.01) ** _SHARPNESS
-    links[rows, closest] = strengths / np.sqrt(np.arange(1, neighbours + 1, dtype=np.float32))
-    links = _MUTUAL_SHARE * np.sqrt(links * links.T) + (1 - _MUTUAL_SHARE) / 2 * (links + links.T)
-    scale = links.sum(axis=1) ** -0.5
-    return _inverse(np.eye(count, dtype=np.float32) - alpha * scale[:, None] * links * scale)
+    rows, columns = np.arange(count)[:, None], _most_similar(similarities, neighbours)
+    there, back = rows * count + columns, columns * count + rows  # each link's two places in the flattened matrix
+    cells = similarities.reshape(-1)
+    strengths = np.square(np.square(np.maximum(cells[there], 0.01)))  # so steep that small groups are not swallowed
+    strengths /= np.sqrt(np.arange(1, neighbours + 1, dtype=np.float32))
+    cells.fill(0)
+    cells[there] = strengths
+    returned = cells[back]
+    weights = _MUTUAL_SHARE * np.sqrt(strengths * returned) + (1 - _MUTUAL_SHARE) / 2 * (strengths + returned)
+    cells[there] = cells[back] = weights
+    matrix = cells.reshape(count, count)
+    scale = (matrix @ np.ones(count, np.float32)) ** -0.5
+    cells[there] = cells[back] = weights * (-alpha * scale[:, None]) * scale[columns]
+    cells[:: count + 1] = 1
+    return matrix
 
 
-def _inverse(matrix: Array) -> Array:
-    """Of a positive definite matrix, block by block. Its products in float32 are several times quicker than `inv`."""
-    if (half := len(matrix) // 2) < 16:
-        return np.linalg.inv(matrix)
-    upper = _inverse(matrix[:half, :half])
-    solved = upper @ matrix[:half, half:]
-    lower = _inverse(matrix[half:, half:] - matrix[half:, :half] @ solved)
-    corner, inverse = -solved @ lower, np.empty_like(matrix)
-    inverse[:half, :half], inverse[half:, half:] = upper - corner @ solved.T, lower
-    inverse[:half, half:], inverse[half:, :half] = corner, corner.T
-    return inverse
+def _most_similar(similarities: Array, neighbours: int) -> Array:
+    """For each image, the numbers of so many others, the most similar first."""
+    # Similarity and number as one whole number, which sorts several times faster than `argpartition` selects.
+    count = len(similarities)
+    low_bits = (1 << count.bit_length()) - 1
+    keys = (similarities * np.float32(-(1 << 30))).astype(np.int32)
+    keys &= ~low_bits
+    keys |= np.arange(count, dtype=np.int32)
+    np.fill_diagonal(keys, np.iinfo(np.int32).max)
+    keys.sort()
+    return (keys[:, :neighbours] & low_bits).astype(np.intp)
+
+
+def _invert(matrix: Array) -> None:
+    """A positive definite matrix, in place, by Schur complements. Their products are several times quicker than `inv`."""
+    if len(matrix) <= _SMALLEST_BLOCK:
+        matrix[:] = np.linalg.inv(matrix)
+        return
+    half = len(matrix) // 2
+    upper, right, lower = matrix[:half, :half], matrix[:half, half:], matrix[half:, half:]
+    _invert(upper)
+    solved = upper @ right
+    lower -= right.T @ solved
+    _invert(lower)
+    np.negative(solved, out=solved)
+    np.matmul(solved, lower, out=right)
+    matrix[half:, :half] = right.T
+    upper += solved @ matrix[half:, :half]

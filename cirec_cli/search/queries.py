@@ -18,7 +18,7 @@ from cirec_cli.images.sources import digest_of
 from cirec_cli.plugin.regions import Array, Pixels
 from cirec_cli.search.ranking import Ranker, Ranking
 from cirec_cli.search.snapshot import Snapshot, ranker_for
-from cirec_cli.search.variants import variants
+from cirec_cli.search.variants import choose, variants
 from cirec_cli.signatures.distances import distances
 from cirec_cli.signatures.features import describe
 from cirec_cli.signatures.model import Model
@@ -75,18 +75,23 @@ class Query(NamedTuple):
 
 def recogniser(store: Store, snapshot: Snapshot) -> Callable[[str, bytes], Query]:
     """A function from a file's path and content hash to what the index knows of it. Use it for one job only."""
+    real_path = lru_cache(maxsize=1000)(os.path.realpath)
 
     @lru_cache(maxsize=1000)
     def of_content(digest: bytes) -> tuple[Array | None, dict[str, list[int]]]:
         copies, by_real_path = store.images.with_digest(digest), dict[str, list[int]]()
         for image in copies:
-            by_real_path.setdefault(os.path.realpath(image.path), []).append(image.id)
+            by_real_path.setdefault(real_path(image.path), []).append(image.id)
         positions = snapshot.gallery.positions([image.id for image in copies])
         return snapshot.gallery.vectors[positions[0]] if len(positions) else None, by_real_path
 
     def recognise(path: str, digest: bytes) -> Query:
-        real, (signature, by_real_path) = os.path.realpath(canonical(path)), of_content(digest)
-        return Query(signature, sorted({*by_real_path.get(real, ()), *(image.id for image in store.images.at(real))}))
+        with store.db.reading():
+            real, (signature, by_real_path) = real_path(path), of_content(digest)
+            if real not in by_real_path:  # the index may spell it in another letter case
+                real = real_path(canonical(path))
+            itself = {*by_real_path.get(real, ()), *(image.id for image in store.images.at(real))}
+        return Query(signature, sorted(itself))
 
     return recognise
 
@@ -118,8 +123,8 @@ def search(
     known = [_known(store, snapshot, recognise, each) for each in given]
     without = gallery.positions(sorted({number for query in known for number in query.itself}))
     # Whoever has judged a result has seen its picture. The query's own copies may be what the search is for.
-    marked = [each.id for each in given[0 if texts else 1 :] if isinstance(each, Indexed)]
-    without = np.union1d(without, ranker.with_copies(gallery.positions(marked)))
+    if marked := [each.id for each in given[0 if texts else 1 :] if isinstance(each, Indexed)]:
+        without = np.union1d(without, ranker.with_copies(gallery.positions(marked)))
 
     signatures = []
     for number, (stored, _) in enumerate(known):
@@ -216,7 +221,7 @@ def _best_variant(model: Model, ranker: Ranker, image: Pixels, without: Array) -
             tried.append((variant, model.sign(variant)))
             yield tried[-1][1]
 
-    return tried[ranker.choose(signatures(), without)]
+    return tried[choose(ranker.geometry, signatures(), without)]
 
 
 def hits_of(store: Store, ids: Array, ranking: Ranking, query: Path | None = None) -> list[Hit]:

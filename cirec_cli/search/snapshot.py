@@ -43,19 +43,28 @@ class Snapshots:
 
     def __init__(self, store: Store) -> None:
         self._store, self._latest = store, dict[str, Snapshot]()
+        self._moment: object = None
+        self._unchanged: dict[str | None, Snapshot] = {}  # what was asked for since the index was last written
 
     def get(self, name: str | None) -> Snapshot:
         """For the method of this name, or the default one."""
+        db = self._store.db
+        with db.reading():  # which also makes threads take turns here
+            if (moment := (db.generation, db.changes())) != self._moment:
+                self._moment, self._unchanged = moment, {}
+            if name not in self._unchanged:
+                self._unchanged[name] = self._current(name)
+            return self._unchanged[name]
+
+    def _current(self, name: str | None) -> Snapshot:
         store = self._store
-        with store.db.reading():  # which also makes threads take turns here
-            record = store.models.active(name) if name else store.models.default()
-            if not (record and record.learned_from and store.images.any()):
-                raise CirecError(f"{store.db.path} holds no images yet. Add some with: cirec add FOLDER")
-            revision, old = store.models.state(record.id).revision, self._latest.get(record.name)
-            if not (old and (old.record, old.revision) == (record, revision)):
-                model = old.model if old and old.record == record else catalogue.load_model(store, record)
-                gallery = store.signatures.gallery(record.id)
-                gallery.ids.flags.writeable = gallery.vectors.flags.writeable = False
-                ranker = ranker_for(store, model, gallery)
-                self._latest[record.name] = Snapshot(record, revision, model, gallery, ranker)
-            return self._latest[record.name]
+        record = store.models.active(name) if name else store.models.default()
+        if not (record and record.learned_from and store.images.any()):
+            raise CirecError(f"{store.db.path} holds no images yet. Add some with: cirec add FOLDER")
+        revision, old = store.models.state(record.id).revision, self._latest.get(record.name)
+        if not (old and (old.record, old.revision) == (record, revision)):
+            model = old.model if old and old.record == record else catalogue.load_model(store, record)
+            gallery = store.signatures.gallery(record.id)
+            gallery.ids.flags.writeable = gallery.vectors.flags.writeable = False
+            self._latest[record.name] = Snapshot(record, revision, model, gallery, ranker_for(store, model, gallery))
+        return self._latest[record.name]

@@ -15,14 +15,18 @@ _RIDGE = 0.4  # keeps the directions in which the neighbours hardly vary from be
 _DEVIATIONS = 2.5
 
 
-def outstanding(query: Array, neighbours: Array) -> int | None:
-    """Which of these unit vectors, nearest first, is far more like the query than the others once whitened, if any."""
-    vectors = np.vstack([query, neighbours[:_CANDIDATES]])
+def outstanding(vectors: Array) -> int | None:
+    """Which neighbour is far more like the query than the others once whitened, if any.
+
+    `vectors` has unit vectors: the query's, and then those of its neighbours, nearest first.
+    """
     # By Woodbury's identity this needs a matrix with a row for each neighbour, however long the signatures are.
-    shared = neighbours @ vectors.T
-    gram = neighbours @ neighbours.T + _RIDGE * np.eye(len(neighbours))
-    products = vectors @ vectors.T - shared.T @ np.linalg.solve(gram, shared)
-    cosines = products[0, 1:] / np.sqrt(np.maximum(products[0, 0] * products.diagonal()[1:], 1e-12))
-    best = int(cosines.argmax())
-    others = np.delete(cosines, best)
-    return best if cosines[best] > others.mean() + _DEVIATIONS * others.std() else None
+    gram, judged = vectors @ vectors.T, _CANDIDATES + 1
+    shared = gram[1:, :judged]
+    ridged = gram[1:, 1:] + _RIDGE * np.eye(len(shared))
+    products = gram[:judged, :judged] - shared.T @ np.linalg.solve(ridged, shared)
+    cosines = (products[0, 1:] / np.sqrt(np.maximum(products[0, 0] * products.diagonal()[1:], 1e-12))).tolist()
+    best = cosines.index(max(cosines))
+    highest, mean = cosines.pop(best), sum(cosines) / len(cosines)
+    deviation = (sum((each - mean) ** 2 for each in cosines) / len(cosines)) ** 0.5
+    return int(best) if highest > mean + _DEVIATIONS * deviation else None
