@@ -5,7 +5,7 @@ import numpy as np
 from cirec_cli.plugin.regions import Array
 from cirec_cli.search import whitening
 from cirec_cli.search.contents import HEAD, Contents
-from cirec_cli.search.diffusion import diffused_cosines
+from cirec_cli.search.diffusion import diffused_cosines, satellites_last
 from cirec_cli.search.geometry import ROUNDING, Points
 from cirec_cli.signatures.method import Reranking
 
@@ -52,8 +52,9 @@ def on_graph(
     """The rows with the best scores, and the cosines after diffusion from each example to all examples and those."""
     shortlist = contents.best(scores, max(settings.shortlist, HEAD))[: settings.shortlist]
     neighbours = min(settings.neighbours, most_neighbours(scores), len(shortlist))
+    shortlist, satellites = satellites_last(shortlist, neighbours)
     similarities = geometry.similarities(examples, shortlist)
-    return shortlist, diffused_cosines(similarities, len(examples), neighbours, settings.alpha)
+    return shortlist, diffused_cosines(similarities, len(examples), satellites, neighbours, settings.alpha)
 
 
 def most_neighbours(scores: Array) -> int:
