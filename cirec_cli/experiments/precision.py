@@ -1,12 +1,14 @@
 """Retrieval: precision, recall and mean average precision (2007 Tables I to III, 2010 Table 3)."""
 
 import itertools
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from cirec_cli.errors import CirecError
+from cirec_cli.errors import CirecError, ImageError
 from cirec_cli.experiments import protocols, published
 from cirec_cli.experiments.lab import Lab
 from cirec_cli.experiments.layouts import UKBENCH_VIEWS
@@ -15,13 +17,16 @@ from cirec_cli.experiments.results import Measure, Result
 from cirec_cli.experiments.statistics import with_values
 from cirec_cli.iterables import batched
 from cirec_cli.plugin.regions import Array
-from cirec_cli.progress import counted, task
+from cirec_cli.progress import counted, track
 from cirec_cli.search.ranking import Ranker
+from cirec_cli.signatures.method import Method
 from cirec_cli.signatures.method_files import Named
 from cirec_cli.signatures.model import Model
 from cirec_cli.threads import in_parallel
+from cirec_cli.workers.jobs import Job
 
-_QUERIES_AT_A_TIME = 50
+_FEWEST_FOR_WORKERS = 3000  # queries; fewer do not repay starting the processes
+_MOST_BYTES_FOR_WORKERS = 128 << 20  # each process gets its own copy of the signatures
 _RECALLS = np.linspace(0, 1, 11)
 
 
@@ -70,16 +75,18 @@ def _measure(
 ) -> tuple[list[Measure], list[float], int]:
     """The rows, the precision-recall curve, and how many queries had something to find."""
     data, is_reranked = lab.data, lab.rerank and model.method.rerank is not None
-    right_ranks = _searcher(lab, model, protocol)
-
-    def scores(queries: Sequence[int]) -> list[list[tuple[int, Array]]]:
-        return [[(n, _scores(ranks, tops, protocol)) for n, ranks in right_ranks(query)] for query in queries]
-
-    found: list[list[tuple[int, Array]]] = []
-    with task(f"Ranking with {name}", len(protocol.queries)) as advance:
-        for batch in in_parallel(scores, batched(protocol.queries.tolist(), _QUERIES_AT_A_TIME)):
-            found += filter(None, batch)
-            advance(len(batch))
+    job, queries = _Scoring.of(lab, model, protocol, tops), protocol.queries.tolist()
+    # Re-ranking takes many small steps that hold the GIL, so only processes can share it out among the cores.
+    if is_reranked and len(queries) >= _FEWEST_FOR_WORKERS and job.signatures.nbytes <= _MOST_BYTES_FOR_WORKERS:
+        results = (result for _, result in lab.workers.map(job, queries, len(queries)))
+    else:
+        results = (result for batch in in_parallel(job.run, batched(queries, job.batch_size)) for result in batch)
+    found = []
+    for result in track(results, f"Ranking with {name}", len(queries)):
+        if isinstance(result, ImageError):
+            raise CirecError(f"Ranking failed for {result}")
+        if result:
+            found.append(result)
     if not found:
         raise CirecError("No query shares a label with another image, so none has anything to find.")
 
@@ -101,46 +108,77 @@ def _measure(
     return rows, overall[:, -len(_RECALLS) :].mean(axis=0).tolist(), len(found)
 
 
-def _searcher(lab: Lab, model: Model, protocol: Retrieval) -> Callable[[int], list[tuple[int, Array]]]:
-    """From a query to the ranks of its right results: for each of its classes that has any, and then overall.
+@dataclass
+class _Scoring(Job[int, list[tuple[int, Array]]]):
+    """From a query's row to its scores: for each of its classes that has any right result, and then overall.
 
     Overall, a result is right if it shares any label with the query. As in a search, a picture and its copies are one
     result, which has the labels of all of them. Under a benchmark's own rules, they follow one another.
     """
-    data, signatures, database = lab.data, lab.signatures(model), protocol.database
-    sketches = lab.store.sketches.of([data.images[row].id for row in database])
-    method = model.method if lab.rerank or not model.method.rerank else replace(model.method, rerank=None)
-    gallery = signatures if len(database) == len(data) else signatures[database]
-    ranker = Ranker(method, gallery, lambda rows: [sketches[row] for row in rows])
-    has, place_of = (
-        np.ascontiguousarray(data.labels[database].T > 0),
-        {row: n for n, row in enumerate(database.tolist())},
-    )
 
-    def right_ranks(query: int) -> list[tuple[int, Array]]:
-        classes, itself = np.flatnonzero(data.labels[query] > 0), [place_of[query]] if query in place_of else []
-        ranking, labelled = ranker.rank(signatures[query : query + 1], len(database), itself), has[classes]
-        order = ranking.positions
+    method: Method
+    signatures: Array
+    sketches: Sequence[bytes]
+    has_label: Array
+    protocol: Retrieval
+    tops: Sequence[int]
+    batch_size = 50
+
+    @classmethod
+    def of(cls, lab: Lab, model: Model, protocol: Retrieval, tops: Sequence[int]) -> Self:
+        sketches = lab.store.sketches.of([lab.data.images[row].id for row in protocol.database])
+        method = model.method if lab.rerank or not model.method.rerank else replace(model.method, rerank=None)
+        return cls(method, lab.signatures(model), sketches, lab.data.labels > 0, protocol, tops)
+
+    def run(self, items: Sequence[int]) -> list[list[tuple[int, Array]] | ImageError]:
+        return list(map(self._query, items))
+
+    def path(self, item: int) -> str:
+        return f"query {item + 1:,}"
+
+    @cached_property
+    def _ranker(self) -> Ranker:
+        database, signatures = self.protocol.database, self.signatures
+        gallery = signatures if len(database) == len(signatures) else signatures[database]
+        return Ranker(self.method, gallery, lambda rows: [self.sketches[row] for row in rows])
+
+    @cached_property
+    def _members(self) -> Array:
+        """For each class, which places of the database have it."""
+        return np.ascontiguousarray(self.has_label[self.protocol.database].T)
+
+    @cached_property
+    def _places(self) -> dict[int, list[int]]:
+        return {row: [place] for place, row in enumerate(self.protocol.database.tolist())}
+
+    def _query(self, row: int) -> list[tuple[int, Array]]:
+        (classes,), protocol = self.has_label[row].nonzero(), self.protocol
+        ranking = self._ranker.rank(self.signatures[row : row + 1], len(protocol.database), self._places.get(row, []))
+        order, labelled = ranking.positions, self._members[classes]
         for first, copies in ranking.copies.items():
             if protocol.rules:
                 order = np.insert(order, np.flatnonzero(order == first)[0] + 1, copies)
             else:
                 labelled[:, first] |= labelled[:, copies].any(axis=1)
         right = labelled.take(order, axis=1)
-        found = [(int(n), np.flatnonzero(hits) + 1) for n, hits in zip(classes, right, strict=True) if hits.any()]
-        return [*found, (-1, np.flatnonzero(right.any(axis=0)) + 1)] if found else []
+        found = [
+            (number, _scores(hits, self.tops, protocol))
+            for number, hits in zip(classes.tolist(), right, strict=True)
+            if hits.any()
+        ]
+        if found:
+            found.append((-1, found[0][1] if len(found) == 1 else _scores(right.any(axis=0), self.tops, protocol)))
+        return found
 
-    return right_ranks
 
-
-def _scores(ranks: Array, tops: Sequence[int], protocol: Retrieval) -> Array:
+def _scores(right: Array, tops: Sequence[int], protocol: Retrieval) -> Array:
     """Precision at each top (the papers' equation 5), average precision, recall at each top, N-S, and the curve."""
-    ranks = np.r_[1, ranks + 1] if protocol.counts_query else ranks
+    ranks = np.flatnonzero(np.append(True, right) if protocol.counts_query else right) + 1
     seen = np.arange(1, len(ranks) + 1)
     precisions, within = seen / ranks, np.searchsorted(ranks, [*tops, UKBENCH_VIEWS], side="right")
     average = precisions.mean()
     if protocol.rules == "holidays":  # each right result adds the mean of the precision before it and at it
         average = (average + np.where(ranks > 1, (seen - 1) / np.maximum(ranks - 1, 1), 1).mean()) / 2
-    interpolated = np.maximum.accumulate(precisions[::-1])[::-1]
-    curve = interpolated[np.maximum(np.ceil(_RECALLS * len(ranks) - 1e-9).astype(int) - 1, 0)]
+    reached = np.maximum(np.ceil(_RECALLS * len(ranks) - 1e-9).astype(int) - 1, 0)
+    curve = np.maximum.accumulate(np.maximum.reduceat(precisions, reached)[::-1])[::-1]  # the best from there on
     return np.concatenate([within[:-1] / tops, [average], within[:-1] / len(ranks), within[-1:], curve])
