@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cirec_cli.images.sketch import sketch
+from cirec_cli.images.sketch import KEY_BYTES, ORIENTATIONS, SKETCH_BYTES, THUMBNAIL_SIDE, oriented, sketch
 from cirec_cli.search.ranking import Ranker
 from cirec_cli.signatures import method_files
 
@@ -46,6 +46,27 @@ def test_hundreds_of_resaves_are_one_result_and_do_not_steer_the_others():
     assert sorted(len(flooded.copies.get(row, ())) for row in flooded.positions) == [0] * 9 + [700]
 
 
+@pytest.mark.parametrize("orientation", range(ORIENTATIONS))
+@pytest.mark.parametrize(("brighter", "copies"), [(1, {0: [100]}), (2, {})])
+def test_a_resave_is_joined_however_it_is_turned_unless_its_thumbnail_differs(orientation, brighter, copies):
+    gallery = clustered(100)
+    gallery = np.vstack([gallery, gallery[0] // 2])
+    known = np.random.default_rng(0).integers(0, 250, (101, SKETCH_BYTES), np.uint8)
+    thumbnail = oriented(known[0, KEY_BYTES:].reshape(THUMBNAIL_SIDE, -1), orientation) + brighter
+    known[100] = [*known[0, :KEY_BYTES], *thumbnail.ravel()]
+    assert Ranker(FUSION, gallery, lambda rows: list(map(bytes, known[rows]))).rank(gallery[:1], 5).copies == copies
+
+
+def test_a_ranking_does_not_depend_on_earlier_queries():
+    originals = clustered(400)
+    gallery = np.vstack([originals, originals[::3] // 2])
+    sketches = sketches_of([*range(400), *range(0, 400, 3)])
+    used = Ranker(FUSION, gallery, sketches)
+    for row in range(0, 400, 20):
+        again, fresh = (each.rank(gallery[row, None], 50, [row]) for each in (used, Ranker(FUSION, gallery, sketches)))
+        np.testing.assert_equal(again, fresh)
+
+
 @pytest.mark.parametrize("method", [FUSION, GRID], ids=["fusion", "grid"])
 def test_different_pictures_with_one_signature_stay_apart(method):
     gallery = np.ones((4, 8), np.int8 if method is FUSION else np.float32)
@@ -79,3 +100,9 @@ def test_the_experiment_counts_copies_as_a_search_does(index, photos):
     right = [hit.label == entry.label for entry in index.images() for hit in index.search(entry.path, 6)]
     (measured,) = index.experiments().precision(top=[6]).where(label=None, metric="precision")
     assert measured.value == pytest.approx(np.mean(right))
+
+
+def test_the_experiment_scores_the_same_in_worker_processes(fusion_index, monkeypatch):
+    on_threads = fusion_index.experiments().precision().rows
+    monkeypatch.setattr("cirec_cli.experiments.precision._FEWEST_FOR_WORKERS", 1)
+    assert fusion_index.experiments(jobs=1).precision().rows == on_threads

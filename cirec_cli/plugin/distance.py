@@ -45,9 +45,9 @@ class Scanner:
             return np.zeros(shape, np.float32)
         queries = np.ascontiguousarray(queries, self._gallery.dtype)
         with blaming(self._distance):
-            found: Array = np.require(self._scan(queries), np.float32, ["WRITEABLE", "ENSUREARRAY"])
+            found = np.asarray(self._scan(queries), np.float32)
         if found.shape != shape:
             raise fault(self._distance, f"returned shape {found.shape}, where {shape} was due")
         if not np.isfinite(found).all():
             raise fault(self._distance, "returned NaN or infinity")
-        return found
+        return found if found.flags.writeable else found.copy()

@@ -4,14 +4,17 @@ Signatures propose and sketches confirm, because a coarse method gives different
 best rows are ever compared, so the cost does not grow with the gallery.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from cirec_cli.plugin.regions import Array
-from cirec_cli.search.resaves import Resaves, Sketches
+from cirec_cli.search.resaves import Resaves
 from cirec_cli.signatures.distances import by_content, in_order, nearest, ties
+
+Sketches = Callable[[list[int]], Sequence[bytes]]
+"""Gives the sketch of each of these rows, or no bytes for an image that has been removed."""
 
 HEAD = 300
 """Re-saves are looked for among so many of the best contents; beyond them, only equal signatures."""

@@ -43,35 +43,36 @@ def diffused_cosines(similarities: Array, sources: int, satellites: int, neighbo
 def _laplacian(similarities: Array, satellites: int, neighbours: int, alpha: float) -> Array:
     """I - alpha S, where S has the weights of the links, each divided by the roots of its two ends' degrees."""
     count = len(similarities)
-    rows, columns = np.arange(count)[:, None], _most_similar(similarities, neighbours)
-    there, back = rows * count + columns, columns * count + rows  # each link's two places in the flattened matrix
-    cells = similarities.reshape(-1)
-    strengths = np.square(np.square(np.maximum(cells[there], 0.01)))  # so steep that small groups are not swallowed
+    rows, (columns, strengths) = np.arange(count)[:, None], _most_similar(similarities, neighbours)
+    there, back = (rows * count + columns).ravel(), (columns * count + rows).ravel()  # a link's places among the cells
+    strengths = np.square(np.square(np.maximum(strengths, 0.01)))  # so steep that small groups are not swallowed
     strengths /= np.sqrt(np.arange(1, neighbours + 1, dtype=np.float32))
     strengths[count - satellites :] *= columns[count - satellites :] < count - satellites
+    cells = similarities.reshape(-1)
     cells.fill(0)
-    cells[there] = strengths
-    returned = cells[back]
+    cells[there] = strengths = strengths.ravel()
+    returned = cells.take(back)
     weights = _MUTUAL_SHARE * np.sqrt(strengths * returned) + (1 - _MUTUAL_SHARE) / 2 * (strengths + returned)
     cells[there] = cells[back] = weights
     matrix = cells.reshape(count, count)
     scale = 1 / np.sqrt(np.maximum(matrix @ np.ones(count, np.float32), 1e-20))
-    cells[there] = cells[back] = weights * (-alpha * scale[:, None]) * scale[columns]
+    cells[there] = cells[back] = weights * (-alpha * scale[:, None] * scale.take(columns)).ravel()
     cells[:: count + 1] = 1
     return matrix
 
 
-def _most_similar(similarities: Array, neighbours: int) -> Array:
-    """For each image, the numbers of so many others, the most similar first."""
-    # Similarity and number as one whole number, which sorts several times faster than `argpartition` selects.
-    count = len(similarities)
-    low_bits = (1 << count.bit_length()) - 1
-    keys = (similarities * np.float32(-(1 << 30))).astype(np.int32)
-    keys &= ~low_bits
+def _most_similar(similarities: Array, neighbours: int) -> tuple[Array, Array]:
+    """For each image, the numbers of so many others, the most similar first, and their similarities."""
+    # Positive floats sort as their bits do. With the number in the last few of them, a plain sort in place does the
+    # work of `argpartition` and `argsort` several times faster.
+    count, apart = len(similarities), np.subtract(1, similarities, out=similarities)
+    np.fill_diagonal(apart, 3)
+    keys, last_bits = apart.view(np.int32), (1 << count.bit_length()) - 1
+    keys &= ~last_bits
     keys |= np.arange(count, dtype=np.int32)
-    np.fill_diagonal(keys, np.iinfo(np.int32).max)
     keys.sort()
-    return (keys[:, :neighbours] & low_bits).astype(np.intp)
+    best = keys[:, :neighbours].copy()
+    return (best & last_bits).astype(np.intp), 1 - best.view(np.float32)
 
 
 def _invert(matrix: Array, identity: int = 0) -> None:
@@ -90,7 +91,6 @@ def _invert(matrix: Array, identity: int = 0) -> None:
         solved = right @ lower
     upper -= solved @ right.T
     _invert(upper)
-    corner = upper @ solved
-    lower += solved.T @ corner
-    np.negative(corner, out=corner)
-    right[:], matrix[split:, :split] = corner, corner.T
+    corner = np.matmul(-solved.T, upper, out=matrix[split:, :split])
+    lower -= corner @ solved
+    right[:] = corner.T

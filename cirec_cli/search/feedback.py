@@ -33,7 +33,7 @@ def relevance(settings: Reranking | None, geometry: Points, contents: Contents, 
     def learned(marked: Array, to_gallery: Array, count: int) -> Array:
         return _regression(likeness(geometry.between(marked), typical), likeness(to_gallery, typical), count)
 
-    found = learned(examples, apart, len(good))
+    found: Array = learned(examples, apart, len(good))
     if not settings:
         return found
     best = contents.best(scores := as_distances(found), max(settings.expand, reranking.FEWEST))
@@ -41,7 +41,7 @@ def relevance(settings: Reranking | None, geometry: Points, contents: Contents, 
         return found
     more = geometry.gallery[best[: min(settings.expand, reranking.most_neighbours(scores))]]
     expanded = learned(np.vstack([more, examples]), np.vstack([geometry.scan(more), apart]), len(more) + len(good))
-    found = (found + expanded) / 2
+    found[:] = (found + expanded) / 2
 
     shortlist, cosines = reranking.on_graph(settings, geometry, contents, examples, as_distances(found))
     diffused = _regression(cosines[:, : len(examples)], cosines[:, len(examples) :], len(good))

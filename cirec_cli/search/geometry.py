@@ -37,7 +37,7 @@ class Points:
     def similarities(self, examples: Array, rows: Array) -> Array:
         """Between every two of the examples and these rows: 1 for equal ones, and falling with the distance."""
         apart = self.between(self._stacked(examples, rows))
-        similar: Array = np.exp(-apart / self.scale(apart))
+        similar: Array = np.exp(-apart / self.scale(apart), order="C")
         return similar
 
     def source(self, query: Array, best: Array) -> int | None:

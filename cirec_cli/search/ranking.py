@@ -7,10 +7,9 @@ import numpy as np
 
 from cirec_cli.plugin.regions import Array
 from cirec_cli.search import feedback
-from cirec_cli.search.contents import HEAD, Census, Contents
+from cirec_cli.search.contents import HEAD, Census, Contents, Sketches
 from cirec_cli.search.geometry import ROUNDING, Directions, Points
 from cirec_cli.search.reranking import reranked
-from cirec_cli.search.resaves import Sketches
 from cirec_cli.signatures.distances import distance_named
 from cirec_cli.signatures.method import Method
 

@@ -18,11 +18,9 @@ from cirec_cli.images.sketch import (
 from cirec_cli.plugin.regions import Array
 from cirec_cli.vectors import unit
 
-Sketches = Callable[[list[int]], Sequence[bytes]]
-"""Gives the sketch of each of these rows, or no bytes for an image that has been removed."""
-
 _RESAVED = 0.35  # the cosine distance that saving again or resizing may move a signature by
 _REACH = 1.52 * THUMBNAIL_SIDE  # thumbnails that resemble each other are nearer than this, with room for rounding
+_PART = THUMBNAIL_SIDE * (THUMBNAIL_SIDE + 2) // 8  # the pixels in an eighth of a thumbnail
 
 
 class Resaves:
@@ -33,10 +31,10 @@ class Resaves:
     before a sketch is read.
     """
 
-    def __init__(self, gallery: Array, sketches: Sketches) -> None:
+    def __init__(self, gallery: Array, sketches: Callable[[list[int]], Sequence[bytes]]) -> None:
         self._gallery, self._sketches = gallery, sketches
         self._is_known = np.zeros(len(gallery), bool)
-        self._parts = np.empty((len(gallery), _symmetric_basis().shape[1]), np.float32)
+        self._parts = np.empty((len(gallery), _PART + 2), np.float32)  # each with its squared length, and a 1
 
     def among(self, rows: Array, known: int) -> dict[int, int]:
         """For each re-save among these rows, the earlier row that it joins. The first `known` rows join none."""
@@ -54,16 +52,19 @@ class Resaves:
 
     def _candidates(self, rows: Array, known: int) -> list[tuple[int, int]]:
         """Rows, each with the nearest earlier one that its thumbnail may resemble, if its signature is near enough."""
-        is_near = _within_reach(self._symmetric_parts(rows), known)
+        parts = self._symmetric_parts(rows)
+        others = -2 * parts  # so that one product gives -2 a.b + |a|^2 + |b|^2
+        others[:, -2], others[:, -1] = 1, parts[:, -2]
+        is_near = parts[known:] @ others.T < _REACH**2
         (later,) = (is_near.argmax(axis=1) < np.arange(known, len(rows))).nonzero()  # every row is near itself
         if not len(later):
             return []
         is_near = is_near[later] & (np.arange(len(rows)) < known + later[:, None])
         (earlier,) = is_near.any(axis=0).nonzero()
-        ones, others = rows[known + later], rows[earlier]
-        cosines = unit(self._gallery[ones]) @ unit(self._gallery[others]).T * is_near[:, earlier]
+        ones, before = rows[known + later], rows[earlier]
+        cosines = unit(self._gallery[ones]) @ unit(self._gallery[before]).T * is_near[:, earlier]
         is_close = cosines.max(axis=1) > 1 - _RESAVED
-        return list(zip(ones[is_close].tolist(), others[cosines.argmax(axis=1)[is_close]].tolist(), strict=True))
+        return list(zip(ones[is_close].tolist(), before[cosines.argmax(axis=1)[is_close]].tolist(), strict=True))
 
     def _symmetric_parts(self, rows: Array) -> Array:
         if len(new := rows[~self._is_known[rows]]):
@@ -71,18 +72,10 @@ class Resaves:
             thumbnails = np.frombuffer(joined, np.uint8).reshape(len(new), -1)[:, KEY_BYTES:]
             # Whole numbers add up exactly, so a part does not depend on which rows were met with it.
             basis = _symmetric_basis()
-            self._parts[new] = (thumbnails - np.float32(128)) @ basis / np.sqrt(basis.sum(axis=0))
+            parts = (thumbnails - np.float32(128)) @ basis / np.sqrt(basis.sum(axis=0))
+            self._parts[new] = np.column_stack([parts, np.vecdot(parts, parts), np.ones(len(new), np.float32)])
             self._is_known[new] = True
         return self._parts.take(rows, axis=0)
-
-
-def _within_reach(points: Array, start: int) -> Array:
-    """For each point from `start` on, which of all are within reach. The squared distances come from one product."""
-    squares, ones = np.vecdot(points, points)[:, None], np.ones((len(points), 1), np.float32)
-    left = np.concatenate([points, squares, ones], axis=1)
-    right = np.concatenate([-2 * points, ones, squares], axis=1)
-    is_near: Array = left[start:] @ right.T < _REACH**2
-    return is_near
 
 
 @cache

@@ -43,18 +43,19 @@ class Snapshots:
 
     def __init__(self, store: Store) -> None:
         self._store, self._latest = store, dict[str, Snapshot]()
-        self._moment: object = None
-        self._unchanged: dict[str | None, Snapshot] = {}  # what was asked for since the index was last written
+        # For each name that was asked for: the state of the index then, and the method that it meant.
+        self._checked: dict[str | None, tuple[object, str]] = {}
 
     def get(self, name: str | None) -> Snapshot:
         """For the method of this name, or the default one."""
         db = self._store.db
+        moment, (checked, known_as) = (db.changes(), db.generation), self._checked.get(name, (None, ""))
+        if moment == checked:
+            return self._latest[known_as]
         with db.reading():  # which also makes threads take turns here
-            if (moment := (db.generation, db.changes())) != self._moment:
-                self._moment, self._unchanged = moment, {}
-            if name not in self._unchanged:
-                self._unchanged[name] = self._current(name)
-            return self._unchanged[name]
+            snapshot = self._current(name)
+            self._checked[name] = moment, snapshot.record.name
+            return snapshot
 
     def _current(self, name: str | None) -> Snapshot:
         store = self._store
