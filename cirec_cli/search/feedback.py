@@ -17,14 +17,16 @@ from cirec_cli.signatures.method import Reranking
 _REACH = 0.5  # likeness falls by a factor of e over this share of the mean distance to the gallery
 _BAD = -0.5  # a bad example says less than a good one, since an image can be wrong in many ways
 _RIDGE = 0.3  # lets examples contradict one another, as two like images do of which only one is good
-_GRAPH_WEIGHT = 2  # of what is learned by diffusion, against what is learned from plain distances
+_GRAPH_WEIGHT = 3  # of what is learned by diffusion, against what is learned from plain distances
+_MEAN_WEIGHT = 5  # of the expanded query; it is divided by the number of examples
 
 
 def relevance(settings: Reranking | None, geometry: Points, contents: Contents, good: Array, bad: Array) -> Array:
     """Each row's relevance, learned from the distances to the examples.
 
     A method that re-ranks takes the same two steps as for one example. Expansion learns again with the best results as
-    further good examples. Diffusion learns among the best contents, from how they hang together.
+    further good examples. Diffusion learns among the best contents, from how they hang together. Little can be learned
+    from few examples, so the fewer they are, the more the plain mean of the good ones and the best results counts.
     """
     examples = np.vstack([good, bad])
     apart = geometry.scan(examples)
@@ -39,9 +41,10 @@ def relevance(settings: Reranking | None, geometry: Points, contents: Contents, 
     best = contents.best(scores := as_distances(found), max(settings.expand, reranking.FEWEST))
     if len(best) < reranking.FEWEST:
         return found
-    more = geometry.gallery[best[: min(settings.expand, reranking.most_neighbours(scores))]]
+    best = best[: min(settings.expand, reranking.most_neighbours(scores))]
+    more, to_mean = geometry.gallery[best], geometry.scan(geometry.expanded(good, best))[0]
     expanded = learned(np.vstack([more, examples]), np.vstack([geometry.scan(more), apart]), len(more) + len(good))
-    found[:] = (found + expanded) / 2
+    found[:] = (found + expanded) / 2 + _MEAN_WEIGHT / len(examples) * likeness(to_mean, typical)
 
     shortlist, cosines = reranking.on_graph(settings, geometry, contents, examples, as_distances(found))
     diffused = _regression(cosines[:, : len(examples)], cosines[:, len(examples) :], len(good))
