@@ -15,7 +15,7 @@ B = TypeVar("B")
 
 _lock, _memory_lock = threading.RLock(), threading.Lock()
 _users: Counter[str] = Counter()
-_applied: dict[str, AbstractContextManager[object]] = {}
+_restorers: dict[str, ExitStack] = {}
 
 
 def _much_memory() -> AbstractContextManager[object]:
@@ -34,8 +34,8 @@ def shared(name: str, setting: Callable[[], AbstractContextManager[object]]) -> 
     """
     with _lock:
         if not _users[name]:
-            (applied := setting()).__enter__()
-            _applied[name] = applied
+            _restorers[name] = ExitStack()
+            _restorers[name].enter_context(setting())
         _users[name] += 1
     try:
         yield
@@ -43,7 +43,7 @@ def shared(name: str, setting: Callable[[], AbstractContextManager[object]]) -> 
         with _lock:
             _users[name] -= 1
             if not _users[name]:
-                _applied.pop(name).__exit__(None, None, None)
+                _restorers.pop(name).close()
 
 
 def ignoring_warnings() -> AbstractContextManager[None]:

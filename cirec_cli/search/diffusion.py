@@ -5,8 +5,8 @@ mutual nearest-neighbour graph (Iscen et al., "Efficient diffusion on region man
 comparing the whole diffused rows of two images, and not one entry.
 
 Most of the time goes into inverting a matrix with a row for each image. So every second image beyond the best few is a
-satellite, which is linked to no other satellite. As in a red-black ordering (Saad, "Iterative methods for sparse linear
-systems", 2003, section 3.3), their block of the matrix is then the identity, and only the rest needs inverting.
+satellite, which is linked to no other satellite. As in an independent set ordering (Saad, "Iterative methods for sparse
+linear systems", 2003), their block of the matrix is then the identity, and only the rest needs inverting.
 """
 
 import numpy as np
@@ -50,7 +50,8 @@ def _laplacian(similarities: Array, satellites: int, neighbours: int, alpha: flo
     strengths[count - satellites :] *= columns[count - satellites :] < count - satellites
     cells = similarities.reshape(-1)
     cells.fill(0)
-    cells[there] = strengths = strengths.ravel()
+    strengths = strengths.ravel()
+    cells[there] = strengths
     returned = cells.take(back)
     weights = _MUTUAL_SHARE * np.sqrt(strengths * returned) + (1 - _MUTUAL_SHARE) / 2 * (strengths + returned)
     cells[there] = cells[back] = weights
@@ -66,7 +67,7 @@ def _most_similar(similarities: Array, neighbours: int) -> tuple[Array, Array]:
     # Positive floats sort as their bits do. With the number in the last few of them, a plain sort in place does the
     # work of `argpartition` and `argsort` several times faster.
     count, apart = len(similarities), np.subtract(1, similarities, out=similarities)
-    np.fill_diagonal(apart, 3)
+    np.fill_diagonal(apart, 3)  # farther than any other, so that no image is its own neighbour
     keys, last_bits = apart.view(np.int32), (1 << count.bit_length()) - 1
     keys &= ~last_bits
     keys |= np.arange(count, dtype=np.int32)

@@ -21,6 +21,7 @@ def reranked(settings: Reranking, geometry: Points, contents: Contents, query: A
     Close matches keep their own distance. Every other image gets that of the nearest which is none, plus its own
     distance after re-ranking, so that close matches stay first.
     """
+    # The best rows must reach beyond the close matches, of which there may be many.
     always_close = min(int(np.count_nonzero(plain < geometry.always_close)) + 1, max(settings.shortlist, HEAD))
     best = contents.best(plain, max(settings.expand, whitening.NEIGHBOURS, always_close))
     if len(best) < FEWEST:

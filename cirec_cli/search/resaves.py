@@ -34,7 +34,7 @@ class Resaves:
     def __init__(self, gallery: Array, sketches: Callable[[list[int]], Sequence[bytes]]) -> None:
         self._gallery, self._sketches = gallery, sketches
         self._is_known = np.zeros(len(gallery), bool)
-        self._parts = np.empty((len(gallery), _PART + 2), np.float32)  # each with its squared length, and a 1
+        self._parts = np.empty((len(gallery), _PART + 2), np.float32)
 
     def among(self, rows: Array, known: int) -> dict[int, int]:
         """For each re-save among these rows, the earlier row that it joins. The first `known` rows join none."""
@@ -67,6 +67,7 @@ class Resaves:
         return list(zip(ones[is_close].tolist(), before[cosines.argmax(axis=1)[is_close]].tolist(), strict=True))
 
     def _symmetric_parts(self, rows: Array) -> Array:
+        """For each row: the symmetric part a of its thumbnail, |a|^2, and 1."""
         if len(new := rows[~self._is_known[rows]]):
             joined = b"".join([each or bytes(SKETCH_BYTES) for each in self._sketches(new.tolist())])
             thumbnails = np.frombuffer(joined, np.uint8).reshape(len(new), -1)[:, KEY_BYTES:]
