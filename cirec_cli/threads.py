@@ -89,8 +89,9 @@ def in_parallel(
 def one_blas_thread(pools: Any = None) -> Iterator[None]:
     """Products then round as they do in workers and in `in_parallel`, and never wait for a core that is busy."""
     with ExitStack() as stack:
-        for blas in (pools or _first_pools()).select(user_api="blas").lib_controllers:
-            stack.enter_context(shared(blas.filepath, partial(_single_threaded, blas)))
+        for blas in (pools or _first_pools()).lib_controllers:
+            if blas.user_api == "blas":
+                stack.enter_context(shared(blas.filepath, partial(_single_threaded, blas)))
         yield
 
 
