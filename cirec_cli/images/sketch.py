@@ -46,18 +46,22 @@ def keys_of(sketches: Iterable[bytes]) -> Array:
 
 def resemble(first: bytes, second: bytes) -> bool:
     """Whether two sketches are of one picture, at most saved again, resized or turned."""
-    one, other = (
-        np.frombuffer(each, np.uint8, offset=KEY_BYTES).reshape(-1, THUMBNAIL_SIDE) for each in (first, second)
-    )
-    apart = min(
-        np.mean(np.square(one.astype(int) - oriented(other, orientation))) ** 0.5 for orientation in range(ORIENTATIONS)
-    )
+    one, other = (np.frombuffer(each, np.uint8, offset=KEY_BYTES).astype(int) for each in (first, second))
+    differences = one - other.take(_oriented_places())
+    apart = math.sqrt(np.vecdot(differences, differences).min() / len(one))
     return bool(apart < _SAME_THUMBNAIL) and math.dist(first[:KEY_BYTES], second[:KEY_BYTES]) < KEY_REACH
 
 
 def oriented(image: Array, orientation: int) -> Array:
     """One of the 8 ways to lay an image down, by quarter turns and mirroring."""
     return np.rot90(image[:, ::-1] if orientation >= 4 else image, orientation % 4)
+
+
+@cache
+def _oriented_places() -> Array:
+    """For each orientation, where each pixel of a thumbnail comes from."""
+    places = np.arange(THUMBNAIL_SIDE**2).reshape(THUMBNAIL_SIDE, -1)
+    return np.array([oriented(places, orientation).ravel() for orientation in range(ORIENTATIONS)])
 
 
 def _tents(positions: Array, count: int) -> Array:
