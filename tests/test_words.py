@@ -54,6 +54,7 @@ def test_words_use_a_method_that_the_index_holds_and_combine_with_the_rest(cirec
     assert labels(document["rows"]) == ["blue"] * 10 and not Path("fetched").exists()
     assert labels(cirec.rows("search", "--text", "red or blue", "--not-text", "red")) == ["blue"] * 10
     assert labels(cirec.rows("search", "--text", "blue", "--label", "red", "--top", "99")) == ["red"] * 11
+    assert labels(cirec.rows("search", "--text", "blue", "--not", photos / "blue/0.jpg", "--top", "5")) == ["blue"] * 5
     # Words count as much as an example image does, though their distances vary far less.
     rows = cirec.rows("search", photos / "red/0.jpg", "--text", "blue", "--top", "99")
     distances = {row["label"]: row["distance"] for row in rows}

@@ -162,11 +162,11 @@ class _Intake:
     def _known_by_content(self, files: Sequence[File]) -> Known:
         store, digests = self._store, {file.source.digest for file in files}
         with store.db.reading():
-            images = [image for digest in digests for image in store.images.with_digest(digest)]
-            removals = [each for digest in digests for each in store.removals.with_digest(digest)]
+            images = store.images.with_digest(*digests)
+            removals = store.removals.with_digest(*digests)
             contents = {image.source.digest for image in images} | {removal.source.digest for removal in removals}
             familiar = [file.path for file in files if file.source.digest in contents]
-            others = [image for path in familiar for image in store.images.at(path)]
+            others = store.images.at(*familiar)
         paths = {file.path for file in files}
         origins = [image.source for image in images] + [removal.source for removal in removals]
         in_place = {source for source in origins if source.path not in paths and source.is_intact()}
@@ -179,9 +179,9 @@ class _Intake:
     def _enter(self, results: Sequence[tuple[File, Signed | ImageError]]) -> None:
         store = self._store
         signed = [(file, result) for file, result in results if isinstance(result, Signed)]
-        images = [image for file, _ in signed for image in store.images.at(file.path)]
-        known = Known(images, [removal for file, _ in signed for removal in store.removals.at(file.path)])
-        sketches = {image.id: store.sketches.get(image.id) for image in images}
+        paths = [file.path for file, _ in signed]
+        known = Known(store.images.at(*paths), store.removals.at(*paths))
+        sketches = {image.id: store.sketches.get(image.id) for image in known.images}
         plan = reconcile_pictures([(file, each.sketch) for file, each in signed], known, sketches)
         apply_plan(store, plan, {file.path: each for file, each in signed}, self._changes, lambda: None)
         apply_errors(store, (result for _, result in results if isinstance(result, ImageError)), self._changes)

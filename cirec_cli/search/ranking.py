@@ -14,6 +14,7 @@ from cirec_cli.signatures.distances import distance_named
 from cirec_cli.signatures.method import Method
 
 _UNWANTED_WEIGHT = 0.75
+_UNWANTED_DEVIATIONS = 2  # of the distances to words, by which a copy of an unwanted image falls back
 _AROUND = 5  # an image's re-saves are looked for among so many of the contents nearest to it
 
 
@@ -85,13 +86,14 @@ class Ranker:
         so all are scaled to vary as the first example's do. Several images are learned from, and then count as one.
         """
         (words, good), (unwanted_words, bad) = np.split(examples, [texts[0]]), np.split(unwanted, [texts[1]])
-        scan = self.geometry.scan
-        if len(good) and len(good) + len(bad) > 1:
+        scan, is_learned = self.geometry.scan, len(good) and len(good) + len(bad) > 1
+        wanted = [scan(words)]
+        if is_learned:
             learned = feedback.relevance(self._rerank, self.geometry, contents, good, bad)
-            learned = learned.max() - learned
-            rows, count = np.vstack([scan(words), learned, scan(unwanted_words)]), len(words) + 1
-        else:
-            rows, count = scan(np.vstack([examples, unwanted])), len(examples)
+            wanted.append((learned.max() - learned)[None])
+        elif len(good):
+            wanted.append(scan(good))
+        rows, count = np.vstack([*wanted, scan(unwanted_words)]), sum(map(len, wanted))
         if len(rows) > 1:
             means, deviations = rows.mean(axis=1, keepdims=True), np.maximum(rows.std(axis=1, keepdims=True), 1e-9)
             rows = means[0] + (rows - means) * (deviations[0] / deviations)
@@ -99,4 +101,10 @@ class Ranker:
         if len(rows) > count:
             apart = rows[count:].min(axis=0)
             scores += _UNWANTED_WEIGHT * (apart.max() - apart)
+        if len(bad) and not is_learned:
+            # Only what is much like an unwanted image falls back. Otherwise what is least like it would come first.
+            apart = scan(bad)
+            scores += (
+                _UNWANTED_DEVIATIONS * rows[0].std() * feedback.likeness(apart, apart.mean() + ROUNDING).max(axis=0)
+            )
         return scores

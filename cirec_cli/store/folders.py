@@ -3,13 +3,14 @@
 import bisect
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import NamedTuple
 
 from cirec_cli.files import canonical, folders_above, is_within, stamp
 from cirec_cli.store.database import Database
+from cirec_cli.store.ids import in_parts
 
 
 class Root(NamedTuple):
@@ -35,6 +36,7 @@ class _Known:
     roots: dict[int, Root] = field(default_factory=dict)
     roots_at: dict[str, list[int]] = field(default_factory=dict)
     paths: dict[int, str] = field(default_factory=dict)
+    ids: dict[str, int] = field(default_factory=dict)
     tree: list[tuple[str, int]] | None = None
 
     def remember(self, root: Root) -> None:
@@ -137,11 +139,13 @@ class Folders:
         self._db.run("UPDATE folders SET mount = 1 WHERE id = ? AND NOT mount", self.ensure(folder))
 
     def find(self, folder: str) -> int | None:
-        for root in self.roots_around(folder):
+        ids = self._known.ids
+        for root in () if folder in ids else self.roots_around(folder):
             number = self._db.value("SELECT id FROM folders WHERE root = ? AND path = ?", root.id, _below(root, folder))
             if number is not None:
-                return int(number)
-        return None
+                ids[folder] = number
+                break
+        return ids.get(folder)
 
     def ensure(self, folder: str) -> int:
         """The folder's id, made if need be."""
@@ -152,6 +156,15 @@ class Folders:
             if (tree := self._known.tree) is not None:
                 bisect.insort(tree, (os.path.join(folder, ""), number))
         return number
+
+    def grouped(self, paths: Iterable[str]) -> Iterator[tuple[str, list[object]]]:
+        """Conditions in SQL on the columns `folder` and `name`, with their values, that together pick these files."""
+        names: dict[str, list[bytes]] = {}
+        for folder, name in map(os.path.split, paths):
+            names.setdefault(folder, []).append(os.fsencode(name))
+        for folder, inside in names.items():
+            for among, some in in_parts(inside):
+                yield f"folder = ? AND name {among}", [self.find(folder), *some]
 
     def place(self, path: str) -> tuple[int, bytes]:
         """A file's path as it is stored: its folder, made if need be, and its name."""

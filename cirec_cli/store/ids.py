@@ -1,11 +1,17 @@
-"""Image ids in bulk."""
+"""Image ids and other keys in bulk."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from cirec_cli.deferred import Array, np
+from cirec_cli.iterables import batched
 
 AMONG = "IN (SELECT value FROM json_each(?))"
 """SQL that takes any number of values as one parameter, a JSON list."""
+
+
+def in_parts(blobs: Iterable[bytes]) -> Iterator[tuple[str, list[bytes]]]:
+    """As `AMONG`, for values that JSON cannot hold: SQL and its parameters for a few hundred at a time."""
+    return ((f"IN ({','.join('?' * len(some))})", some) for some in batched(blobs, 500))
 
 
 def from_text(text: str | None) -> Array:

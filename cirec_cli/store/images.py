@@ -10,7 +10,7 @@ from cirec_cli.images.sources import Source
 from cirec_cli.iterables import batched
 from cirec_cli.store.database import Database
 from cirec_cli.store.folders import Folders
-from cirec_cli.store.ids import AMONG, from_text
+from cirec_cli.store.ids import AMONG, from_text, in_parts
 
 PAGE = 10_000
 """How many images are read at a time, so that memory stays bounded and writers are not held up."""
@@ -112,15 +112,14 @@ class Images:
     def repeated_digests(self) -> list[bytes]:
         return [digest for (digest,) in self._db.all("SELECT digest FROM images GROUP BY digest HAVING count(*) > 1")]
 
-    def with_digest(self, digest: bytes) -> list[Image]:
-        return self._select("digest = ?", digest)
+    def with_digest(self, *digests: bytes) -> list[Image]:
+        return [image for among, some in in_parts(digests) for image in self._select(f"digest {among}", *some)]
 
-    def at(self, path: str) -> list[Image]:
-        """The image at this path, followed by any that were there and are away."""
-        folder, name = os.path.split(path)
+    def at(self, *paths: str) -> list[Image]:
+        """The images at these paths, followed by any that were there and are away."""
         with self._db.reading():
-            place = self._folders.find(folder), os.fsencode(name)
-            return self._select("folder = ? AND name = ? ORDER BY away, id DESC", *place)
+            found = [image for where, values in self._folders.grouped(paths) for image in self._select(where, *values)]
+        return sorted(found, key=lambda image: (image.away, -image.id))
 
     def listing(self, folder: int | None, only: str | None = None) -> dict[str, Any]:
         """For each name in a folder: (size, modified, away, id, width, height) of the image that `at` gives first."""

@@ -7,6 +7,7 @@ from cirec_cli.files import Stamp
 from cirec_cli.images.sources import Source
 from cirec_cli.store.database import Database
 from cirec_cli.store.folders import Folders
+from cirec_cli.store.ids import in_parts
 
 
 class Removal(NamedTuple):
@@ -37,12 +38,11 @@ class Removals:
         rows = self._db.all("SELECT name, size, modified FROM removed WHERE folder = ?", folder)
         return [(os.fsdecode(name), (size, modified)) for name, size, modified in rows]
 
-    def at(self, path: str) -> list[Removal]:
-        folder, name = os.path.split(path)
-        return self._select("folder = ? AND name = ?", self._folders.find(folder), os.fsencode(name))
+    def at(self, *paths: str) -> list[Removal]:
+        return [each for where, values in self._folders.grouped(paths) for each in self._select(where, *values)]
 
-    def with_digest(self, digest: bytes) -> list[Removal]:
-        return self._select("digest = ?", digest)
+    def with_digest(self, *digests: bytes) -> list[Removal]:
+        return [each for among, some in in_parts(digests) for each in self._select(f"digest {among}", *some)]
 
     def _select(self, where: str, *values: object) -> list[Removal]:
         return [
