@@ -10,13 +10,11 @@ from PIL import Image, ImageDraw, ImageOps
 from cirec_cli import Index
 from cirec_cli.copies import candidates
 from cirec_cli.copies.alignment import Alignment
-from cirec_cli.copies.duplicates import duplicates
 from cirec_cli.copies.verification import is_copy
 from cirec_cli.files import stamp
 from cirec_cli.images.loader import load
 from cirec_cli.images.sketch import KEY_BYTES, oriented, sketch
 from cirec_cli.images.sources import Source, digest_of
-from cirec_cli.workers.pool import Workers
 
 PHOTO = picture(77, (160, 120, 90), (480, 320))
 
@@ -145,30 +143,6 @@ def test_paths_choose_groups_and_a_folder_limits_the_comparison(cirec, index, ph
     assert found(photos / "green") == {"blue/0.jpg", "green/resaved.jpg"}
     assert found("--in", photos / "green", "--db", "db.sqlite") == set()
     assert found("--in", photos / "red") == {"red/0.jpg", "red/same.jpg"}
-
-
-def test_each_edit_keeps_one_of_its_own_copies(index, photos):
-    os.utime(photos / "red/0.jpg", (0, 0))
-    for name in ("red", "blue"):
-        shutil.copy(photos / name / "0.jpg", photos / name / "same.jpg")
-    index.add(photos)
-
-    def edit_pairs(store, workers, images):
-        assert len(images) == 12
-        red, blue, green = (
-            next(each for each in images if each.source.digest == digest_of(photos / name / "0.jpg"))
-            for name in ("red", "blue", "green")
-        )
-        return [(red, blue), (blue, green)]
-
-    with Workers(1) as workers:
-        found = duplicates(index._store, workers, edit_pairs=edit_pairs)
-    assert {each.group for each in found} == {1}
-    assert [(each.path.parent.name, each.kind, each.keep) for each in found if each.path.parent.name != "green"] == [
-        *[("red", "identical", True), ("red", "identical", False)],
-        *[("blue", "edit", True), ("blue", "identical", False)],
-    ]
-    assert [(each.kind, each.keep) for each in found if each.path.parent.name == "green"] == [("edit", True)]
 
 
 def test_a_file_overwritten_with_its_size_and_time_kept_is_no_copy(index, photos):

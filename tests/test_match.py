@@ -2,6 +2,7 @@ import contextlib
 import os
 import shutil
 import sqlite3
+from contextlib import nullcontext
 from pathlib import Path
 
 import cv2
@@ -12,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from cirec_cli import Index
+from cirec_cli import Index, progress
 from cirec_cli.copies import points
 
 
@@ -208,6 +209,20 @@ def test_duplicates_groups_edits_only_when_asked_and_never_as_spare(library):
         ("2.jpg", "identical", True),
         ("2 meme.jpg", "edit", True),
     ]
+
+
+def test_each_edit_keeps_one_of_its_own_copies_and_edits_are_sought_once(library):
+    captioned(scene(2)).save("library/2 meme.jpg")
+    for name in ("2", "2 meme"):
+        shutil.copy(f"library/{name}.jpg", f"library/{name} again.jpg")
+    library.sync()
+    rows = library.duplicates(edits=True)
+    assert [(row.group, row.path.stem, row.kind, row.keep) for row in rows] == [
+        *[(1, "2", "identical", True), (1, "2 again", "identical", False)],
+        *[(1, "2 meme", "edit", True), (1, "2 meme again", "identical", False)],
+    ]
+    with progress.showing(lambda title, total: pytest.fail(title) if "edits" in title else nullcontext(int)):
+        assert library.duplicates(edits=True) == rows
 
 
 @settings(max_examples=10)

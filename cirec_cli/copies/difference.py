@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from cirec_cli.copies.alignment import Alignment, best_alignment, frame_on_frame, overlaid
+from cirec_cli.copies.alignment import Alignment, Pyramid, best_alignment, frame_on_frame, overlaid
 from cirec_cli.images.loader import WORKING_AREA, ImageLike, load
 from cirec_cli.images.sketch import oriented
 from cirec_cli.plugin.regions import Pixels
@@ -20,13 +20,13 @@ def difference(first: ImageLike, second: ImageLike) -> Pixels:
     """
     area = min(_AREA, *(max(picture.width * picture.height, WORKING_AREA) for picture in map(load, (first, second))))
     one, other = (load(image, area).pixels for image in (first, second))
-    grey, other_grey = (cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) for pixels in (one, other))
-    orientation, mapping = best_alignment(grey, other_grey) or frame_on_frame(grey, other_grey)[1]
+    greys = [Pyramid(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)) for pixels in (one, other)]
+    orientation, mapping = best_alignment(*greys) or frame_on_frame(*greys)[1]
     turned = np.ascontiguousarray(oriented(other, orientation))
-    laid, own, inside = overlaid(turned, one, Alignment(0, np.linalg.inv(mapping)))
+    (laid,), (own,), inside = overlaid([turned], [one], Alignment(0, np.linalg.inv(mapping)))
     strength = ((abs(laid - own).max(axis=2) - _UNSEEN) / (_GLARING - _UNSEEN)).clip(0, 1) * inside
-    is_beyond = cv2.dilate(inside.astype(np.uint8), np.ones((15, 15), np.uint8)) == 0
+    is_beyond = cv2.dilate(inside, np.ones((15, 15), np.uint8)) == 0
     weight = np.where(is_beyond, 0.6, strength)[..., None]
     colour = np.where(is_beyond[..., None], _BLUE, _RED)
-    drawn: Pixels = ((1 - weight) * grey[..., None] * 0.5 + weight * colour).astype(np.uint8)
+    drawn: Pixels = ((1 - weight) * greys[0].grey[..., None] * 0.5 + weight * colour).astype(np.uint8)
     return drawn

@@ -1,8 +1,9 @@
 """From an index to groups of copies, and which files of each to keep."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,28 +11,24 @@ import numpy as np
 
 from cirec_cli.collection.selection import ids_at
 from cirec_cli.collection.walk import is_in_photos_library
-from cirec_cli.copies.candidates import Candidate, candidates
+from cirec_cli.copies.candidates import Candidate
 from cirec_cli.copies.decided import Distinctions
-from cirec_cli.copies.groups import Link, area, join
+from cirec_cli.copies.decoded import File
+from cirec_cli.copies.groups import Link, area, connected, join
+from cirec_cli.copies.judge import Judge, Question
 from cirec_cli.copies.matching import Kind
-from cirec_cli.copies.originals import OLDEST, Choice, Choosing, File
-from cirec_cli.copies.verification import Confirming, Pair
-from cirec_cli.errors import ImageError
+from cirec_cli.copies.originals import OLDEST
+from cirec_cli.copies.verification import Pair
 from cirec_cli.files import PathLike, identity, is_within
-from cirec_cli.iterables import batched
-from cirec_cli.progress import counted, log, task
+from cirec_cli.progress import counted, log
 from cirec_cli.store import Store
-from cirec_cli.store.images import PAGE, Image
+from cirec_cli.store.images import Image
 from cirec_cli.workers.jobs import Hashing
 from cirec_cli.workers.pool import Workers
-
-EditPairs = Callable[[Store, Workers, Sequence[Image]], Iterable[tuple[Image, Image]]]
-"""Given an image for each content, the pairs of them that share pixels."""
 
 _LEAST_DISTANCE = 1e-4  # so that 0 always means the same bytes
 _EDIT_DISTANCE = 1.0
 _CHOSEN = "chosen"
-_AT_A_TIME = 8  # files of a group that one task compares, so that a large group does not look like a hung decoder
 
 
 @dataclass(frozen=True)
@@ -71,7 +68,7 @@ def duplicates(
     paths: Sequence[PathLike] = (),
     within: PathLike | None = None,
     keep: Sequence[str] = (),
-    edit_pairs: EditPairs | None = None,
+    edits: bool = False,
 ) -> list[Duplicate]:
     """Compares all that is `within` a folder, and returns the groups that have a file at or beneath `paths`."""
     with store.db.reading():
@@ -79,31 +76,26 @@ def duplicates(
         files = _Files(store, workers, None if within is None else set(ids_at(store, [within])), keep)
         distinct = Distinctions(store)
         repeated, away = set(store.images.repeated_digests()), store.images.count_away()
-        ids, sketches = (np.empty(0, np.int64), np.empty((0, 0), np.uint8)) if exact else store.sketches.distinct()
     if away:
         log.warning("Left out, being away: %s.", counted(away, "image"))
-    if within is not None:
-        inside = {image.source.digest for image in files.indexed()}
-        rows = np.isin(ids, [image.id for image in store.images.each(ids) if image.source.digest in inside])
-        ids, sketches = ids[rows], sketches[rows]
-    proposed = candidates(sketches)
-    del sketches
-    involved = store.images.each({int(ids[row]) for candidate in proposed for row in candidate[:2]})
-    digest_of = {image.id: image.source.digest for image in involved}
-    pairs = {(digest_of[ids[each.whole]], digest_of[ids[each.part]]): each for each in proposed}
-    edits = [] if edit_pairs is None else _edits(store, workers, files, edit_pairs)
-    contents = repeated.union(*pairs, *edits)
+    judge = Judge(store, workers)
+    proposed = {} if exact else _proposed(store, judge, None if within is None else files)
+    edited = judge.edits(files.indexed()) if edits else []
+    pairs = [*((each.first, each.second) for each in proposed), *edited]
+    contents = repeated.union(*pairs)
+    related = connected(contents, pairs)
     if wanted is not None:
         seeds = {image.source.digest for image in store.images.each(wanted)}
-        contents = {each for some in _connected(contents, [*pairs, *edits]) if some & seeds for each in some}
+        contents = {each for some in related.subsets() if some & seeds for each in some}
     files.confirm(contents)
     apart = list(distinct.links(files.of))
-    sets, closest = join(set(files.of), [*apart, *_confirmed(pairs, files.of, workers)])
+    in_order = dict(sorted(proposed.items(), key=lambda item: related[item[0].first]))
+    sets, closest = join(set(files.of), [*apart, *_confirmed(in_order, files.of, judge)])
     separated = {frozenset(image.source.digest for image in link[:2]) for link in apart}
-    edits = [pair for pair in edits if frozenset(pair) not in separated]
+    edited = [pair for pair in edited if frozenset(pair) not in separated]
     groups = [
         group
-        for group in _with_edits(list(_versions(sets, files, distinct, workers)), edits)
+        for group in _with_edits(list(_versions(sets, files, distinct, judge)), edited)
         if sum(len(version.files) for version in group) > 1
         and (wanted is None or any(image.id in wanted for version in group for image in version.files))
     ]
@@ -126,19 +118,16 @@ class _Files:
 
     def confirm(self, digests: Iterable[bytes]) -> None:
         """Hashes the files again, since a program may overwrite one and keep its size and time stamp."""
-        images = [
-            image
-            for digest in sorted(digests)
-            for image in self._store.images.with_digest(digest)
-            if self._among is None or image.id in self._among
-        ]
-        images.sort(key=lambda image: (os.path.realpath(image.path) != image.path, image.path))
+        every = self._store.images.with_digests(sorted(digests))
+        images = [image for image in every if self._among is None or image.id in self._among]
+        real = _real_paths(image.path for image in images)
+        images.sort(key=lambda image: (real[image.path] != image.path, image.path, image.id))
         hashes = self._workers.map(Hashing(), [image.path for image in images], len(images), "Checking files")
         distinct: dict[object, Image] = {}
         for (_, digest), image in zip(hashes, images, strict=True):
             if digest == image.source.digest:
                 first = distinct.setdefault(identity(image.path), image)
-                if reason := self._protection(image.path) or self._protection(os.path.realpath(image.path)):
+                if reason := self._protection({image.path, real[image.path]}):
                     self.protected[first.id] = reason
                 if image.id in self.chosen:
                     self.chosen.add(first.id)
@@ -146,79 +135,71 @@ class _Files:
         for image in sorted(distinct.values(), key=self._precedence):
             self.of.setdefault(image.source.digest, []).append(image)
 
-    def _protection(self, path: str) -> str | None:
-        if any(is_within(path, folder) for folder in self._keep):
+    def _protection(self, paths: Collection[str]) -> str | None:
+        if any(is_within(path, folder) for path in paths for folder in self._keep):
             return "in a kept folder"
-        return "in a Photos library" if is_in_photos_library(path) else None
+        return "in a Photos library" if any(map(is_in_photos_library, paths)) else None
 
     def _precedence(self, image: Image) -> tuple[object, ...]:
         marks = image.id not in self.chosen, image.id not in self.protected
         return *marks, image.source.modified, len(image.path), image.path
 
 
-def _edits(store: Store, workers: Workers, files: _Files, edit_pairs: EditPairs) -> list[tuple[bytes, bytes]]:
-    images = {image.source.digest: image for image in files.indexed() if image.source.is_intact()}
-    return [(one.source.digest, other.source.digest) for one, other in edit_pairs(store, workers, [*images.values()])]
+def _real_paths(paths: Iterable[str]) -> dict[str, str]:
+    """Each folder is resolved once, since that asks the disk about every folder above it."""
+    resolved, real = cache(os.path.realpath), {}
+    for path in paths:
+        folder, name = os.path.split(path)
+        real[path] = resolved(path) if os.path.islink(path) else os.path.join(resolved(folder), name)
+    return real
 
 
-def _connected(digests: Iterable[bytes], pairs: Iterable[tuple[bytes, bytes]]) -> list[set[bytes]]:
-    from scipy.cluster.hierarchy import DisjointSet
+def _proposed(store: Store, judge: Judge, among: _Files | None) -> dict[Question, Candidate]:
+    """The pairs of contents that may be copies, less those that their pixels are known to tell apart."""
+    ids, sketches = store.sketches.distinct()
+    if among is not None:
+        inside = {image.source.digest for image in among.indexed()}
+        rows = np.isin(ids, [image.id for image in store.images.each(ids) if image.source.digest in inside])
+        ids, sketches = ids[rows], sketches[rows]
+    found, id_of = judge.candidates(sketches), ids.tolist()
+    involved = store.images.each({id_of[row] for candidate in found for row in candidate[:2]})
+    digest_of, proposed = {image.id: image.source.digest for image in involved}, {}
+    for candidate in found:
+        whole, part = digest_of.get(id_of[candidate.whole]), digest_of.get(id_of[candidate.part])
+        if whole and part and not judge.has_refused(question := Question.of(whole, part, candidate)):
+            proposed[question] = candidate
+    return proposed
 
-    sets = DisjointSet(sorted(digests))
-    for one, other in pairs:
-        if one in sets and other in sets:
-            sets.merge(one, other)
-    return list(sets.subsets())
+
+def _file(image: Image) -> File:
+    return File(image.source, area(image))
 
 
 def _confirmed(
-    proposed: Mapping[tuple[bytes, bytes], Candidate], files: Mapping[bytes, Sequence[Image]], workers: Workers
+    proposed: Mapping[Question, Candidate], files: Mapping[bytes, Sequence[Image]], judge: Judge
 ) -> Iterator[Link]:
-    present = [(files[a][0], files[b][0], each) for (a, b), each in proposed.items() if a in files and b in files]
-    with task("Checking pixels", len(present)) as advance:
-        for page in batched(present, PAGE):
-            pairs = {
-                Pair(whole.source, part.source, (area(whole), area(part)), candidate): (whole, part)
-                for whole, part, candidate in page
-            }
-            for pair, result in workers.map(Confirming(), pairs, len(pairs)):
-                if isinstance(result, ImageError):
-                    log.warning("%s", result)
-                elif result is not None:
-                    larger, smaller = sorted(pairs[pair], key=area, reverse=True)
-                    yield Link(larger, smaller, max(result, _LEAST_DISTANCE))
-                advance(1)
+    pairs = {
+        question: Pair(_file(files[question.first][0]), _file(files[question.second][0]), candidate)
+        for question, candidate in proposed.items()
+        if question.first in files and question.second in files
+    }
+    for question, distance in sorted(judge.distances(pairs).items()):
+        larger, smaller = sorted([files[question.first][0], files[question.second][0]], key=area, reverse=True)
+        yield Link(larger, smaller, max(distance, _LEAST_DISTANCE))
 
 
-def _versions(
-    sets: Iterable[set[bytes]], files: _Files, distinct: Distinctions, workers: Workers
-) -> Iterator[_Version]:
+def _versions(sets: Iterable[set[bytes]], files: _Files, distinct: Distinctions, judge: Judge) -> Iterator[_Version]:
     """Each set's files: the original with its exact copies, and then the others by falling size."""
     ranked = [
         sorted((files.of[digest][0] for digest in digests), key=lambda i: (-area(i), -i.source.size, i.path))
         for digests in sets
     ]
     contenders = [[image for image in images if image.id in files.chosen][:1] or images for images in ranked]
-    for images, choice in zip(ranked, _originals(contenders, workers), strict=True):
+    choices = judge.originals([[*map(_file, images)] for images in contenders])
+    for images, choice in zip(ranked, choices, strict=True):
         images.sort(key=lambda image: image.source != choice.file.source)
         every = [each for image in images for each in files.of[image.source.digest]]
         yield _Version([each for each in every if not distinct.between(every[0], each)], choice.reason)
-
-
-def _originals(groups: Sequence[Sequence[Image]], workers: Workers) -> list[Choice]:
-    waiting = [[File(image.source, area(image)) for image in images] for images in groups]
-    choices = [Choice(files.pop(0), OLDEST) for files in waiting]
-    while due := [number for number, files in enumerate(waiting) if files]:
-        rounds = [[choices[number].file, *waiting[number][:_AT_A_TIME]] for number in due]
-        for (_, result), number in zip(
-            workers.map(Choosing(), rounds, len(due), "Finding originals"), due, strict=True
-        ):
-            del waiting[number][:_AT_A_TIME]
-            if isinstance(result, ImageError):
-                log.warning("%s", result)
-            elif result.file != choices[number].file or choices[number].reason == OLDEST:
-                choices[number] = result
-    return choices
 
 
 def _with_edits(versions: Sequence[_Version], edits: Iterable[tuple[bytes, bytes]]) -> Iterator[list[_Version]]:
@@ -226,7 +207,7 @@ def _with_edits(versions: Sequence[_Version], edits: Iterable[tuple[bytes, bytes
     by_first = {version.files[0].source.digest: version for version in versions}
     first_of = {image.source.digest: first for first, version in by_first.items() for image in version.files}
     joined = [(first_of[one], first_of[other]) for one, other in edits if one in first_of and other in first_of]
-    for firsts in _connected(by_first, joined):
+    for firsts in connected(by_first, joined).subsets():
         group = [by_first[first] for first in firsts]
         yield sorted(group, key=lambda v: (v.files[0].source.modified, -area(v.files[0]), v.files[0].path))
 

@@ -1,6 +1,6 @@
 """Which indexed images share pixels with a file, where, and of what kind."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import get_args
@@ -16,7 +16,6 @@ from cirec_cli.files import PathLike, identity
 from cirec_cli.models.lifecycle import unsigned
 from cirec_cli.progress import counted, log
 from cirec_cli.store import Store
-from cirec_cli.store.images import Image
 from cirec_cli.workers.pool import Workers
 
 
@@ -77,15 +76,3 @@ def _row(query: str, shared: Shared) -> Match:
     box, score = (x, y, width, height), round(shared.score, 4)
     outlines = shared.query_outline, shared.outline
     return Match(Path(query), Path(shared.image.path), shared.kind, score, box, *outlines, shared.image.id)
-
-
-def edit_pairs(store: Store, workers: Workers, images: Sequence[Image]) -> Iterator[tuple[Image, Image]]:
-    """The pairs among these images, of different contents, that share pixels or are shots of one burst."""
-    by_path, ids = {image.path: image for image in images}, sorted(image.id for image in images)
-    model = point_store.ready(store, workers).id
-    job = Matching(store.db.path, model, np.array(ids, np.int64), len(by_path), frozenset(ids), bursts=True)
-    for path, result in workers.map(job, by_path, len(by_path), "Finding edits"):
-        if isinstance(result, ImageError):
-            log.warning("%s", result)
-        else:
-            yield from ((by_path[path], each.image) for each in result)

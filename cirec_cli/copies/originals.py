@@ -11,13 +11,11 @@ from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
 
 from cirec_cli.copies import quantisation
-from cirec_cli.copies.alignment import Alignment, best_alignment
-from cirec_cli.errors import ImageError
-from cirec_cli.images.loader import WORKING_AREA, View, resized, scaled_size, view
+from cirec_cli.copies.alignment import Alignment, Pyramid, best_alignment
+from cirec_cli.copies.decoded import USUAL_AREA, Decoded, File, decoded
+from cirec_cli.images.loader import WORKING_AREA, resized, scaled_size, view
 from cirec_cli.images.sketch import oriented
-from cirec_cli.images.sources import Source
 from cirec_cli.plugin.regions import Array
-from cirec_cli.workers.jobs import Job, attempted
 
 OLDEST = "oldest"
 _MOST_PIXELS = 64_000_000  # larger files are judged without a look at their every pixel
@@ -33,39 +31,21 @@ _LEAST_MARGIN = 1.5  # pixels
 _PLAIN = 6  # grey levels
 
 
-class File(NamedTuple):
-    source: Source
-    area: int
+class Preference(NamedTuple):
+    """The content hash of the better of two copies, and why. For the reason `OLDEST`, only the files' ages can tell."""
 
-
-class Choice(NamedTuple):
-    """A file, and the reason for keeping it and not another."""
-
-    file: File
+    winner: bytes
     reason: str
 
 
-class Choosing(Job[Sequence[File], Choice]):
-    """For each group of two or more different files, the one to keep: the winner so far meets each of the others."""
-
-    batch_size = 1
-
-    def run(self, items: Sequence[Sequence[File]]) -> list[Choice | ImageError]:
-        return attempted(_choose, items)
-
-    def path(self, item: Sequence[File]) -> str:
-        return item[0].source.path
-
-
-class _Copy:
+class Copy:
     """A file's luma at full size and as stored, since scaling or converting colours would blur the traces of JPEG."""
 
     def __init__(self, file: File) -> None:
-        self.file = file
-        self.view: View = view(file.source.path, None if file.area <= _MOST_PIXELS else WORKING_AREA, in_srgb=False)
-        self.luma: Array = cv2.cvtColor(self.view.picture.pixels, cv2.COLOR_RGB2GRAY)
-        height, width = self.luma.shape
-        self.glance = resized(self.luma, scaled_size(width, height, min(self.luma.size, WORKING_AREA)))
+        image = _as_stored(file)
+        self.file, self.view, self.luma = file, image.view, image.luma.grey
+        size = scaled_size(self.luma.shape[1], self.luma.shape[0], min(self.luma.size, WORKING_AREA))
+        self.glance = Pyramid(resized(self.luma, size))
         self.names_camera = Tag.Make in self.view.exif or Tag.Model in self.view.exif
 
     def stated_area(self) -> int:
@@ -77,28 +57,34 @@ class _Copy:
             return 0
 
 
-_Verdict = tuple[_Copy, str]
+def _as_stored(file: File) -> Decoded:
+    if file.area <= USUAL_AREA:  # the check on pixels has usually just decoded it so
+        image = decoded(file.source, file.area)
+        pixels, width, height = image.view.picture
+        if pixels.shape[:2] == (height, width) and not image.view.profile:
+            return image
+    return Decoded(view(file.source.path, None if file.area <= _MOST_PIXELS else WORKING_AREA, in_srgb=False))
 
 
-def _choose(files: Sequence[File]) -> Choice:
-    best, reason = _Copy(files[0]), OLDEST
-    for file in files[1:]:
-        winner, why = next(_verdicts(best, _Copy(file)))
-        if winner is not best or reason == OLDEST:
-            best, reason = winner, why
-    return Choice(best.file, reason)
+_Verdict = tuple[Copy, str]
 
 
-def _verdicts(one: _Copy, other: _Copy) -> Iterator[_Verdict]:
+def prefer(one: Copy, other: Copy, crop: Alignment | None = None) -> Preference:
+    """It depends on the two contents alone. `crop` is how the second lies on the first, if that is known."""
+    large, small = sorted([one, other], key=lambda c: (-c.file.area, -c.file.source.size, c.file.source.digest))
+    winner, reason = next(_verdicts(large, small, crop.inverse() if crop and large is other else crop))
+    return Preference(winner.file.source.digest, reason)
+
+
+def _verdicts(large: Copy, small: Copy, crop: Alignment | None) -> Iterator[_Verdict]:
     """Whatever tells two copies apart, the weightiest first."""
-    large, small = sorted([one, other], key=lambda copy: -copy.file.area)
     yield from _only(large, small, [not copy.view.is_damaged for copy in (large, small)], "undamaged")
     if large.names_camera and not small.names_camera:
         yield large, "camera metadata"
     if large.stated_area() == small.stated_area():
         yield from _only(large, small, [c.stated_area() == c.file.area for c in (large, small)], "camera metadata")
     is_examined = large.file.area <= _MOST_PIXELS and min(small.luma.shape) >= 2 * quantisation.BLOCK
-    alignment = best_alignment(large.glance, small.glance) if is_examined else None
+    alignment = (crop or best_alignment(large.glance, small.glance)) if is_examined else None
     if alignment and abs(_margins(large, small, alignment)).max() >= _LEAST_MARGIN:
         yield _by_framing(large, small, alignment)
     if large.file.area > small.file.area:
@@ -106,30 +92,32 @@ def _verdicts(one: _Copy, other: _Copy) -> Iterator[_Verdict]:
     yield from _by_metadata(large, small)
     if alignment and oriented(small.luma, alignment.orientation).shape == large.luma.shape:
         yield from _by_compression(large, small, alignment.orientation)
-    yield min(large, small, key=lambda copy: (copy.file.source.modified, -copy.file.source.size)), OLDEST
+    yield large, OLDEST
 
 
-def _only(one: _Copy, other: _Copy, has: Sequence[bool], reason: str) -> Iterator[_Verdict]:
+def _only(one: Copy, other: Copy, has: Sequence[bool], reason: str) -> Iterator[_Verdict]:
     if has[0] != has[1]:
         yield one if has[0] else other, reason
 
 
-def _by_metadata(one: _Copy, other: _Copy) -> Iterator[_Verdict]:
+def _by_metadata(one: Copy, other: Copy) -> Iterator[_Verdict]:
     views = one.view, other.view
     yield from _only(one, other, [each.alpha is not None for each in views], "transparency")
     yield from _only(one, other, [each.names_camera for each in (one, other)], "camera metadata")
     yield from _only(one, other, [each.profile is not None for each in views], "colour profile")
 
 
-def _margins(whole: _Copy, part: _Copy, alignment: Alignment) -> Array:
+def _margins(whole: Copy, part: Copy, alignment: Alignment) -> Array:
     """How many of its pixels one image reaches beyond the other: left and top, then right and bottom."""
     starts, lengths = alignment.mapping[:2, 2], alignment.mapping.diagonal()[:2]
     margins: Array = np.array([starts, 1 - starts - lengths]) * whole.luma.shape[::-1]
-    doubt = 0.6 * math.sqrt(whole.luma.size / min(whole.glance.size, part.glance.size))  # of a pixel of the glances
+    doubt = 0.6 * math.sqrt(
+        whole.luma.size / min(whole.glance.grey.size, part.glance.grey.size)
+    )  # 0.6 pixels of a glance
     return np.where(abs(margins) > doubt, margins, 0)
 
 
-def _by_framing(large: _Copy, small: _Copy, alignment: Alignment) -> _Verdict:
+def _by_framing(large: Copy, small: Copy, alignment: Alignment) -> _Verdict:
     """One image shows more than the other: more of the scene, or just a frame."""
     covered = float(np.prod(alignment.mapping.diagonal()))
     scale = math.sqrt(small.file.area / covered / large.file.area)
@@ -143,7 +131,7 @@ def _by_framing(large: _Copy, small: _Copy, alignment: Alignment) -> _Verdict:
     return outer, "not cropped"
 
 
-def _is_frame(outer: _Copy, margins: Array) -> bool:
+def _is_frame(outer: Copy, margins: Array) -> bool:
     """Whether the margins are plain, and the picture starts where they end. A crop cuts anywhere."""
     (left, top), (right, bottom) = np.rint(margins).astype(int)
     luma, contrasts = outer.luma.astype(np.int16), []
@@ -158,12 +146,12 @@ def _is_frame(outer: _Copy, margins: Array) -> bool:
     return bool(contrasts) and 2 * sum(contrasts) >= len(contrasts)
 
 
-def _is_enlarged(large: _Copy, small: _Copy, alignment: Alignment) -> bool:
+def _is_enlarged(large: Copy, small: Copy, alignment: Alignment) -> bool:
     limit = _LOOSELY_EXPLAINED if small.names_camera and not large.names_camera else _EXPLAINED
     return _unexplained(large, oriented(small.luma, alignment.orientation)) < limit
 
 
-def _by_compression(one: _Copy, other: _Copy, orientation: int) -> Iterator[_Verdict]:
+def _by_compression(one: Copy, other: Copy, orientation: int) -> Iterator[_Verdict]:
     """For two images of one size."""
     back = Alignment(orientation, np.eye(3)).inverse().orientation
     sources = {one: oriented(other.luma, orientation), other: oriented(one.luma, back)}
@@ -191,29 +179,29 @@ def _by_compression(one: _Copy, other: _Copy, orientation: int) -> Iterator[_Ver
         yield coarse, "not compressed again"  # the finer file only stores the coarser one's pixels at greater length
 
 
-def _detail(copy: _Copy) -> int:
+def _detail(copy: Copy) -> int:
     """How many coefficients compression has left."""
     middle = copy.luma[tuple(slice(side // 32 * quantisation.BLOCK, None) for side in copy.luma.shape)]
     return int(np.count_nonzero(abs(quantisation.coefficients(middle[: 2 * _PATCH, : 2 * _PATCH])) > 2))
 
 
-def _sharpest_patch(copy: _Copy) -> Array:
+def _sharpest_patch(copy: Copy) -> Array:
     """The box of a part that starts at the corner of a JPEG block. Sky and blur would tell nothing."""
     size, full = np.minimum(copy.luma.shape[::-1], _PATCH), np.array(copy.luma.shape[::-1])
-    edges = resized(abs(cv2.Laplacian(copy.glance, cv2.CV_32F)), tuple(np.maximum(1, full // _PATCH).tolist()))
+    edges = resized(abs(cv2.Laplacian(copy.glance.grey, cv2.CV_32F)), tuple(np.maximum(1, full // _PATCH).tolist()))
     centre = (np.array(cv2.minMaxLoc(edges)[3]) + 0.5) / edges.shape[::-1] * full
     corner = (centre - size / 2).clip(0, full - size).astype(int) // quantisation.BLOCK * quantisation.BLOCK
     return np.array([*corner, *(corner + size)])
 
 
-def _unexplained(copy: _Copy, source: Array) -> float:
+def _unexplained(copy: Copy, source: Array) -> float:
     """How much of a copy cannot have come from scaling `source` to its size, and then compressing that."""
     blocks, steps, sources = _coefficients(copy, source)
     gain = 0 if source.shape == copy.luma.shape else _FILTER_GAIN
     return min(quantisation.unexplained(blocks, steps, each, gain) for each in sources)
 
 
-def _coefficients(copy: _Copy, source: Array) -> tuple[Array, Array, list[Array]]:
+def _coefficients(copy: Copy, source: Array) -> tuple[Array, Array, list[Array]]:
     """Those of a patch of the copy, their steps, and those of that patch of `source` for each way to scale it."""
     left, top, right, bottom = box = _sharpest_patch(copy)
     patch = slice(top, bottom), slice(left, right)

@@ -51,6 +51,27 @@ CREATE TABLE decisions (
     PRIMARY KEY (image, kind, value)
 ) WITHOUT ROWID;
 
+-- What `duplicates` has worked out, so that it need not do so again. Both tables may be emptied at any time. `version`
+-- is that of the check, and rows of any other are ignored.
+CREATE TABLE pair_lists (
+    id       INTEGER PRIMARY KEY,
+    key      BLOB NOT NULL UNIQUE, -- a hash of all that the list was made from
+    pairs    BLOB NOT NULL,        -- candidates or edits, as rows of little-endian doubles
+    version  TEXT NOT NULL,
+    checksum INTEGER
+);
+CREATE TABLE comparisons (
+    first    BLOB NOT NULL, -- content hashes
+    second   BLOB NOT NULL,
+    guess    TEXT NOT NULL, -- how the second was thought to lie on the first; empty if only a winner was sought
+    distance REAL,          -- NULL if they are not alike, and infinite if only a close look tells them apart
+    winner   BLOB,          -- the content hash of the likelier original, if that was worked out
+    reason   TEXT,
+    version  TEXT NOT NULL,
+    checksum INTEGER,
+    PRIMARY KEY (first, second, guess)
+) WITHOUT ROWID;
+
 -- The last column of every table is a checksum of the others; cirec_cli/store/schema.py defines the function.
 ALTER TABLE settings ADD COLUMN checksum INTEGER;
 ALTER TABLE roots ADD COLUMN checksum INTEGER;
