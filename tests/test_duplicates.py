@@ -110,6 +110,14 @@ def test_the_approximate_search_finds_near_keys():
     assert np.count_nonzero(pairs[:, 1] - pairs[:, 0] == 6000) >= 0.99 * 6000
 
 
+def test_thumbnails_tell_a_crop_from_two_crops_that_only_overlap():
+    boxes = (40, 0, 440, 300), (70, 30, 420, 290), (0, 20, 400, 320)
+    whole, inside, beside = (np.frombuffer(sketch(load(PHOTO.crop(box)).pixels), np.uint8) for box in boxes)
+    (found,) = candidates.candidates(np.array([inside, whole]))
+    assert found[:3] == (1, 0, 0) and found.window == pytest.approx((30 / 400, 0.1, 350 / 400, 260 / 300), abs=0.03)
+    assert candidates.candidates(np.array([beside, whole])) == []
+
+
 def source(path):
     return Source(str(path), digest_of(path), *stamp(path))
 

@@ -89,6 +89,7 @@ def duplicates(
         contents = {each for some in related.subsets() if some & seeds for each in some}
     files.confirm(contents)
     apart = list(distinct.links(files.of))
+    # Pairs that share a file go to a worker together, which then decodes it once.
     in_order = dict(sorted(proposed.items(), key=lambda item: related[item[0].first]))
     sets, closest = join(set(files.of), [*apart, *_confirmed(in_order, files.of, judge)])
     separated = {frozenset(image.source.digest for image in link[:2]) for link in apart}

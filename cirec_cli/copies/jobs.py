@@ -24,8 +24,6 @@ class Verdict(NamedTuple):
 class Confirming(Job[Pair, Verdict]):
     """A small image and a crop of it also get their preference, since all that it takes is then at hand."""
 
-    batch_size = 32
-
     def run(self, items: Sequence[Pair]) -> list[Verdict | ImageError]:
         return attempted(_confirm, items)
 

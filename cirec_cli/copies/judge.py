@@ -74,7 +74,7 @@ class Judge:
         return [(digests[int(one)], digests[int(other)]) for one, other in rows]
 
     def _pairs(self, key: bytes, width: int, find: Callable[[], tuple[Sequence[Sequence[float]], bool]]) -> Any:
-        """The rows that are kept under this key, or else those that `find` returns, with whether they may be kept."""
+        """The rows kept under this key, or else new ones. `find` returns those, and whether they may be kept."""
         if (packed := self._findings.pairs(key)) is None:
             rows, is_complete = find()
             packed = np.array(rows, "<f8").tobytes()
@@ -86,7 +86,7 @@ class Judge:
         return question in self._known and self._known[question].distance is None
 
     def distances(self, pairs: Mapping[Question, Pair]) -> dict[Question, float]:
-        """Of the pairs that are alike. Those that share files should be neighbours, so as to share their decoding."""
+        """Of the pairs that are alike. One that cannot be read is warned of, and tried again the next time."""
         new = [question for question in pairs if question not in self._known]
 
         def results() -> Iterator[Comparison]:

@@ -32,7 +32,7 @@ _PLAIN = 6  # grey levels
 
 
 class Preference(NamedTuple):
-    """The content hash of the better of two copies, and why. For the reason `OLDEST`, only the files' ages can tell."""
+    """The content hash of the better of two copies, and why. The reason `OLDEST` means that neither is better."""
 
     winner: bytes
     reason: str
