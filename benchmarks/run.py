@@ -9,6 +9,7 @@ import tempfile
 
 from timing_commands import commands
 from timing_corel import corel
+from timing_duplicates import duplicates
 from timing_experiments import experiments, labelled, papers
 from timing_growth import growth
 from timing_match import match
@@ -17,10 +18,8 @@ from timing_release import release
 from timing_scale import scale
 from timing_serve import serve
 
-PARTS = {
-    part.__name__: part
-    for part in (corel, commands, experiments, labelled, papers, scale, growth, networks, match, serve, release)
-}
+_PARTS = corel, commands, duplicates, experiments, labelled, papers, scale, growth, networks, match, serve, release
+PARTS = {part.__name__: part for part in _PARTS}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)

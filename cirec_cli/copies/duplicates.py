@@ -119,7 +119,7 @@ class _Files:
 
     def confirm(self, digests: Iterable[bytes]) -> None:
         """Hashes the files again, since a program may overwrite one and keep its size and time stamp."""
-        every = self._store.images.with_digests(sorted(digests))
+        every = self._store.images.with_digest(*sorted(digests))
         images = [image for image in every if self._among is None or image.id in self._among]
         real = _real_paths(image.path for image in images)
         images.sort(key=lambda image: (real[image.path] != image.path, image.path, image.id))

@@ -122,15 +122,9 @@ class Searches(Base):
 
         if exact and edits:
             raise CirecError("Exact copies have no edits. Ask for one or the other.")
-        kept, pairs = existing(listed(keep)), None
-        if edits:
-            from cirec_cli.copies.matches import edit_pairs
-
-            pairs = edit_pairs
+        kept = existing(listed(keep))
         with Workers(jobs) as workers:
-            return duplicates(
-                self._store, workers, exact, paths=listed(paths), within=within, keep=kept, edit_pairs=pairs
-            )
+            return duplicates(self._store, workers, exact, paths=listed(paths), within=within, keep=kept, edits=edits)
 
     def signatures(self, method: MethodLike | None = None) -> Signatures:
         """The indexed images' paths, and a new array with the signature of each."""

@@ -25,7 +25,7 @@ T = TypeVar("T")
 APPLICATION_ID = int.from_bytes(b"CIRC")
 _FAILURES = sqlite3.Error, UnicodeDecodeError  # the second, where SQLite's message quotes damaged bytes
 _REBUILT_BY_TRAINING = "signatures", "classifiers", "model_states", "failures"
-_COMMIT_SECONDS, _BUSY_SECONDS = 2, 60
+_COMMIT_SECONDS, _BUSY_SECONDS, _BRIEF_MILLISECONDS = 2, 60, 100
 WRITER_SECONDS = 5
 
 
@@ -196,14 +196,26 @@ class Database:
         """Everything read inside comes from one moment."""
         return self.transaction("DEFERRED")
 
-    def save_as_they_come(self, results: Iterable[T], save: Callable[[list[T]], None]) -> None:
+    def save_if_free(self, save: Callable[[], None]) -> None:
+        """Call `save` in a transaction, unless the file is read-only, full or busy. For what can be made again."""
+        with contextlib.suppress(NotWritableError), self.writer(wait=0), self._lock:
+            self.all(f"PRAGMA busy_timeout = {_BRIEF_MILLISECONDS}")
+            try:
+                with self.transaction():
+                    save()
+            finally:
+                self.all(f"PRAGMA busy_timeout = {1000 * _BUSY_SECONDS}")
+
+    def save_as_they_come(self, results: Iterable[T], save: Callable[[list[T]], None], if_free: bool = False) -> None:
         """Hand slow results to `save` every few seconds, in a transaction each time, and also after Ctrl-C."""
         kept: list[T] = []
         last = time.monotonic()
 
         def flush() -> None:
             batch, kept[:] = kept.copy(), []
-            if batch:
+            if batch and if_free:
+                self.save_if_free(lambda: save(batch))
+            elif batch:
                 with self.transaction():
                     save(batch)
 
@@ -217,7 +229,7 @@ class Database:
             flush()
 
     @contextlib.contextmanager
-    def writer(self) -> Iterator[None]:
+    def writer(self, wait: float | None = None) -> Iterator[None]:
         """Be the one writer, among processes and threads, across many transactions."""
         if self._writer == threading.get_ident():
             yield
@@ -228,7 +240,7 @@ class Database:
             raise self._read_only()
         with contextlib.ExitStack() as held:
             try:
-                held.enter_context(locked(f"{self.path}.lock", self._wait))
+                held.enter_context(locked(f"{self.path}.lock", self._wait if wait is None else wait))
             except TimeoutError as error:
                 raise self._busy() from error
             except OSError as error:

@@ -57,13 +57,12 @@ def match(session: Session, given: Parameters) -> Response:
 
 
 def duplicates(session: Session, given: Parameters) -> Response:
-    index, edits = session.index, given.flag("edits")
-    found = session.kept("duplicates", (index.revision(), edits), lambda: index.duplicates(edits=edits))
+    with session.turn("duplicates"):
+        found = session.index.duplicates(edits=given.flag("edits"))
     return answer(listings.duplicates(found), found)
 
 
 def spare_files(session: Session, given: Parameters) -> Response:
-    """People delete what this lists, so the files are always checked afresh."""
     with session.turn("duplicates"):
         report = listings.duplicates(session.index.duplicates(), only_spare=True)
     headers = {"content-disposition": 'attachment; filename="spare-files.txt"'}
