@@ -81,5 +81,5 @@ def measure(kind: str, seed: int = 0) -> tuple[list[str], int]:
 
 if __name__ == "__main__":
     for kind in KINDS:
-        grouped, count = measure(kind)
-        print(f"{kind}: {len(grouped)} of {count} grouped {grouped}")
+        grouped, counts = zip(*(measure(kind, seed) for seed in range(10, 13)), strict=True)
+        print(f"{kind}, three seeds: {sum(map(len, grouped))} of {sum(counts)} grouped {grouped}")

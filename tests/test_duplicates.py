@@ -233,6 +233,11 @@ def test_no_false_groups_among_the_hardest_images(benchmarks):
     assert {kind: hardest.measure(kind)[0] for kind in hardest.KINDS} == {kind: [] for kind in hardest.KINDS}
 
 
+@pytest.mark.parametrize("seed", [2, 5])
+def test_one_small_digit_keeps_invoices_apart_at_a_low_resolution(benchmarks, seed):
+    assert benchmarks("false_groups").measure("invoices", seed) == ([], 12)
+
+
 def test_200_copies_planted_in_corel(benchmarks, data, corel_fusion, tmp_path):
     planting = benchmarks("planted_copies")
     planted = planting.plant(data / "corel", tmp_path / "copies")

@@ -29,6 +29,7 @@ _NEARLY_ONE_SIZE = 1.1  # as a ratio of areas
 _SLACK, _EDGE_SLACK = (5, 12, 12), 0.2
 # A copy's errors lie all over it. A changed word or a moved hand stands out among the errors elsewhere.
 _LEAST_LIMIT, _TIMES_TYPICAL, _GREATEST_LIMIT = 0.75, 3, 1.3
+_FAINT_PRINT, _TIMES_OTHER_PRINT = 15, 4  # grey levels, and a factor
 
 
 class Pair(NamedTuple):
@@ -103,9 +104,10 @@ def _agree_closely(pair: Pair, whole: Decoded, part: Decoded, alignment: Alignme
     if whole.view.has_more != part.view.has_more or not _agree_in_alpha(whole.view, part.view, alignment):
         return False
     smaller, larger = sorted([pair.whole.area, pair.part.area])
-    needs_detail = smaller > USUAL_AREA and (larger < _NEARLY_ONE_SIZE * smaller or _is_drawn(whole.luma.grey))
+    is_drawn = _is_drawn(whole.luma.grey)
+    needs_detail = smaller > USUAL_AREA and (larger < _NEARLY_ONE_SIZE * smaller or is_drawn)
     if not (needs_detail or whole.view.has_more):
-        return True
+        return not (is_drawn and _has_changed_print(overlaid([whole.luma.grey], [part.luma.grey], alignment)))
     if smaller != larger:  # a page that lost a row lies half a pixel off, which would hide a changed digit
         alignment = polished(whole.luma, part.luma, alignment)[1]
     area = min(smaller, FINEST_AREA)
@@ -114,7 +116,18 @@ def _agree_closely(pair: Pair, whole: Decoded, part: Decoded, alignment: Alignme
     # Scaling one of them by a hair would blur it, and a changed digit would not stand out among the errors.
     most = FINEST_AREA if larger < _NEARLY_ONE_SIZE * smaller else area
     one, other = (Decoded(file.source.view(min(file.area, most))).luma.grey for file in (pair.whole, pair.part))
-    return _agree(overlaid([one], [other], alignment))
+    overlay = overlaid([one], [other], alignment)
+    return _agree(overlay) and not (is_drawn and _has_changed_print(overlay))
+
+
+def _has_changed_print(overlay: Overlay) -> bool:
+    """In a copy of a page, all letters err alike. A changed digit may be within the slack, yet far beyond them."""
+    errors = cv2.blur(cv2.absdiff(overlay.whole[0], overlay.part[0]), (3, 3))
+    if (worst := cv2.norm(errors, cv2.NORM_INF, overlay.inside)) <= _FAINT_PRINT:
+        return False
+    inside = overlay.inside > 0
+    edges = cv2.morphologyEx(overlay.part[0], cv2.MORPH_GRADIENT, np.ones((9, 9), np.uint8))[inside]
+    return worst > _FAINT_PRINT + _TIMES_OTHER_PRINT * _quantile(errors[inside][edges >= edges.max() / 4], 0.99)
 
 
 def _is_drawn(grey: Array) -> bool:
@@ -156,14 +169,14 @@ def _agree(overlay: Overlay) -> bool:
         if (worst := shares.max()) > _GREATEST_LIMIT:
             return False
         if worst > _LEAST_LIMIT:
-            typical = max(_ninth_decile(some) for some in (shares[::7], shares[edges >= edges.max() / 4]))
+            typical = max(_quantile(some, 0.9) for some in (shares[::7], shares[edges >= edges.max() / 4]))
             if worst > _LEAST_LIMIT + _TIMES_TYPICAL * typical:
                 return False
     return True
 
 
-def _ninth_decile(values: Array) -> float:
-    rank = int(0.9 * (len(values) - 1))
+def _quantile(values: Array, level: float) -> float:
+    rank = int(level * (len(values) - 1))
     return float(np.partition(values, rank)[rank])
 
 
