@@ -126,5 +126,5 @@ def _errors(channel: Channel, regions: RegionSample, sizes: Sequence[int], seed:
     def error(size: int) -> float:
         return float(learn_codebook(replace(channel, words=size), *regions, seed).error)
 
-    whole, *errors = track(in_parallel(error, [1, *sizes], "sklearn.cluster"), channel.descriptor.name, len(sizes) + 1)
+    whole, *errors = track(in_parallel(error, [1, *sizes]), channel.descriptor.name, len(sizes) + 1)
     return [each / (whole or 1) for each in errors]

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from cirec_cli.plugin.regions import Array
+from cirec_cli.signatures.kmeans import kmeans, nearest, totals
 from cirec_cli.signatures.method import Channel
 
-_ITERATIONS = 40
 _FAINTEST = -30  # the log of the weakest membership; weaker ones lead to subnormal numbers, which are very slow
 
 
@@ -36,10 +36,7 @@ class Codebook:
 
     def words(self, points: Array) -> Array:
         """The number of the nearest centre to each point."""
-        closeness = points @ self._transposed
-        closeness -= self._half_norms
-        words: Array = closeness.argmax(axis=1)
-        return words
+        return nearest(points, self._transposed, self._half_norms)
 
     def memberships(self, points: Array, softness: float) -> Array:
         """A row for each point that sums to 1: the softmax of minus its squared distances to the centres."""
@@ -72,13 +69,13 @@ def learn_codebook(channel: Channel, vectors: Array, heights: Array, seed: int) 
     if not channel.words:
         return codebook
     points = codebook.points(channel, vectors, heights)
-    codebook = replace(codebook, centres=_centres(points, channel.words, seed))
+    codebook = replace(codebook, centres=kmeans(points, channel.words, seed))
     words = codebook.words(points)
     squares = np.square(points - codebook.centres[words])
-    totals = np.stack([np.bincount(words, column, channel.words) for column in squares.T], axis=1)
+    sizes = np.bincount(words, minlength=channel.words)[:, None]
     # A word with few or identical points borrows some of the overall spread, so that no deviation is zero.
     borrowed = 0.05 * (squares.mean() or 1)
-    variances = totals / np.maximum(np.bincount(words, minlength=channel.words), 1)[:, None] + borrowed
+    variances = totals(squares, words, channel.words) / np.maximum(sizes, 1) + borrowed
     return replace(codebook, deviations=np.sqrt(variances).astype(np.float32), error=squares.sum(axis=1).mean())
 
 
@@ -96,18 +93,3 @@ def _scale(channel: Channel, vectors: Array) -> Array:
             scale[:, None] * axes[:, kept] / np.sqrt(max(variances[kept].sum(), 1e-12)), np.float32
         )
     return scale
-
-
-def _centres(points: Array, count: int, seed: int) -> Array:
-    distinct: dict[bytes, Array] = {}
-    for point in points:
-        if len(distinct) > count:
-            break
-        distinct[point.tobytes()] = point
-    if len(distinct) <= count:  # too few to cluster: each is a word, and the spare words repeat them
-        return np.resize(list(distinct.values()), (count, points.shape[1]))
-
-    from sklearn.cluster import KMeans
-
-    centres: Array = KMeans(count, n_init=1, max_iter=_ITERATIONS, random_state=seed).fit(points).cluster_centers_
-    return centres
