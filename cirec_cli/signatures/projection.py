@@ -5,13 +5,17 @@ projection", 2007), with edited copies as the matching pairs, and damped. The sp
 (Johnson and Lindenstrauss, 1984) of what the sample does not span.
 """
 
+from functools import partial, reduce
+
 import numpy as np
 
 from cirec_cli.plugin.regions import Array
 from cirec_cli.signatures.method import Projection
+from cirec_cli.threads import in_parallel
 
 _RANDOM_WEIGHT, _AMPLE = 0.4, 500
 _MOST_CHANGES = 1000
+_PARTS = 4  # large products are split here, since BLAS would round differently for each number of cores
 _NEGLIGIBLE = 1e-5  # of the largest variance. Duplicates and flat images leave directions with none at all.
 
 
@@ -24,12 +28,16 @@ def learn_projection(settings: Projection, originals: Array, changes: Array, see
     learned = settings.dimensions - settings.spare
     if len(axes) < min(learned, originals.shape[1]):
         return None
+    drift = _products(changes, axes)
     if changes.any():
         # Noise and blur push images in directions of their own. Only a direction that is seen can be cancelled.
-        beyond = changes[:_MOST_CHANGES] - changes[:_MOST_CHANGES] @ axes.T @ axes
-        if np.square(beyond).sum() > _NEGLIGIBLE * np.square(changes[:_MOST_CHANGES]).sum():
-            axes = np.vstack([axes, _principal_axes(beyond, max(1, settings.components // 4))])
-    spread, drift = ((vectors @ axes.T).astype(float) for vectors in (originals, changes))
+        some = changes[:_MOST_CHANGES]
+        beyond = _mixed(-drift[:_MOST_CHANGES], axes)
+        beyond += some
+        if np.vdot(beyond, beyond) > _NEGLIGIBLE * np.vdot(some, some):
+            more = _principal_axes(beyond, max(1, settings.components // 4))
+            axes, drift = np.vstack([axes, more]), np.hstack([drift, _products(changes, more)])
+    spread, drift = _products(originals, axes).astype(float), drift.astype(float)
     whitening = np.eye(len(axes))
     if drift.any():
         variances, directions = np.linalg.eigh(drift.T @ drift)
@@ -50,7 +58,22 @@ def _principal_axes(vectors: Array, count: int) -> Array:
     import scipy.linalg
 
     size = len(vectors)
-    variances, mixtures = scipy.linalg.eigh(vectors @ vectors.T, subset_by_index=[max(0, size - count), size - 1])
+    decompose = partial(scipy.linalg.eigh, subset_by_index=[max(0, size - count), size - 1])
+    ((variances, mixtures),) = in_parallel(decompose, [_products(vectors, vectors)])  # holds SciPy's BLAS to one thread
     real = variances > _NEGLIGIBLE * variances[-1]
-    axes: Array = (mixtures[:, real] / np.sqrt(variances[real])).T @ vectors
-    return axes
+    return _mixed((mixtures[:, real] / np.sqrt(variances[real])).T, vectors)
+
+
+def _products(first: Array, second: Array) -> Array:
+    """`first @ second.T`, on several threads."""
+    parts = zip(*(np.array_split(side, _PARTS, axis=1) for side in (first, second)), strict=True)
+    products: Array = reduce(np.add, in_parallel(lambda pair: pair[0] @ pair[1].T, parts))
+    return products
+
+
+def _mixed(weights: Array, vectors: Array) -> Array:
+    """`weights @ vectors`, on several threads."""
+    mixed = np.empty((len(weights), vectors.shape[1]), np.float32)
+    parts = zip(*(np.array_split(side, _PARTS, axis=1) for side in (vectors, mixed)), strict=True)
+    list(in_parallel(lambda pair: np.matmul(weights, pair[0], out=pair[1]), parts))
+    return mixed
