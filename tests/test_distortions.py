@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from helpers import picture
+from scipy.ndimage import gaussian_filter
 
 from cirec_cli.plugin import Distortion, contract
 from cirec_cli.plugin.registry import registry
@@ -47,6 +48,18 @@ def test_colours_by_hand(name, level, expected):
 def test_noise_is_independent_in_each_channel():
     noise = distort("noise", 25, np.full((200, 200, 3), 128, np.uint8)).reshape(-1, 3) - 128.0
     np.testing.assert_allclose(np.cov(noise.T), 625 * np.eye(3), atol=15)
+
+
+def test_noise_has_normal_tails_and_clips():
+    noise = distort("noise", 20, np.full((400, 400, 3), 128, np.uint8)) - 128.0
+    assert [(abs(noise) > edge).mean() for edge in (20, 40, 60)] == pytest.approx([0.3054, 0.0429, 0.00249], rel=0.1)
+    assert (distort("noise", 20, np.full((100, 100, 3), 255, np.uint8)) == 255).mean() == pytest.approx(0.51, abs=0.01)
+
+
+@pytest.mark.parametrize("level", [1, 4])
+def test_blur_is_gaussian(level):
+    expected = gaussian_filter(IMAGE.astype(float), (level, level, 0), mode="nearest")
+    assert abs(distort("blur", level) - expected).max() < 2
 
 
 def test_sharpen_adds_what_blur_takes():

@@ -1,10 +1,12 @@
 """Distortions of colour and detail. The 2010 paper (section 4.4) gives levels but no formulas; these are CIREC's."""
 
 import io
+from functools import cache
+from statistics import NormalDist
 
 import cv2
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image
 
 from cirec_cli.plugin import Array, Distortion, Pixels, Random, Range, hookimpl
 
@@ -17,7 +19,17 @@ class Noise(Distortion):
     levels = Range(0, 255)
 
     def distort(self, image: Pixels, level: float, random: Random) -> Array:
-        return image + np.float32(level) * random.standard_normal(image.shape, np.float32)
+        # Inverse transform sampling from a table, which is several times faster than NumPy's normal numbers.
+        steps = np.rint(level * _normal_quantiles()).astype(np.int16)
+        noise = steps.take(random.integers(len(steps), size=image.shape, dtype=np.uint16))
+        return cv2.add(image, noise, dtype=cv2.CV_8U)
+
+
+@cache
+def _normal_quantiles() -> Array:
+    """Equally likely values of the standard normal distribution, which reach 4.3 deviations."""
+    count = 2**16
+    return np.array(list(map(NormalDist().inv_cdf, ((np.arange(count) + 0.5) / count).tolist())), np.float32)
 
 
 class Brighten(Distortion):
@@ -50,14 +62,14 @@ class Saturate(Distortion):
 
 
 class Blur(Distortion):
-    """Pillow's Gaussian blur; the level is its deviation in pixels."""
+    """Gaussian blur; the level is its deviation in pixels."""
 
     name = "blur"
     version = "1"
     levels = Range(0, 100)
 
     def distort(self, image: Pixels, level: float, random: Random) -> Array:
-        return np.asarray(Image.fromarray(image).filter(ImageFilter.GaussianBlur(level)))
+        return cv2.GaussianBlur(image, (0, 0), level, borderType=cv2.BORDER_REPLICATE) if level else image
 
 
 class Sharpen(Blur):
