@@ -58,6 +58,12 @@ def test_the_stored_arrays_predict_as_libsvm_does(seed, classes, kernel):
     assert (Svm().scores(model, queries, L1).argmax(axis=1) == expected).mean() >= 0.99
 
 
+def test_the_search_goes_as_far_from_the_usual_gamma_as_the_data_needs():
+    points = np.random.default_rng(0).uniform(-1, 1, (600, 2))
+    chessboard = training(points, (points // 0.5).sum(axis=1).astype(int) % 2)
+    assert Svm().fit(chessboard)["gamma"] == svm_solvers.GAMMAS[-1]
+
+
 def test_several_labels_are_learned_one_against_rest_ignoring_difficult_marks():
     points = np.random.default_rng(0).uniform(-1, 1, (300, 2)).astype(np.float32)
     labels = np.where(points > 0, 1, -1).astype(np.int8)

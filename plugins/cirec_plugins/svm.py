@@ -20,7 +20,7 @@ class Svm(Classifier):
     """A score is the logistic of twice the class's narrowest margin: above 0.5, it beat every other class."""
 
     name = "svm"
-    version = "2"
+    version = "3"
 
     kernel: Literal["rbf", "linear"] = "rbf"
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.optimize import minimize
+from sklearn import config_context
 from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics import average_precision_score
 from sklearn.svm import SVC
@@ -125,7 +126,11 @@ def _linear_machines(blocks: list[Array], labels: list[Array], cost: float) -> t
 
 
 def _tune(points: Array, labels: Array, exclusive: bool, linear: bool, seed: int) -> tuple[float, float]:
-    """The paper's grid of C and gamma, by cross-validation on a bounded sample. Distances are computed once."""
+    """The paper's grid of C and gamma, by cross-validation on a bounded sample. Distances are computed once.
+
+    The search starts at the usual gamma, and widens until the best has a worse one on each side. Every C is tried with
+    each. Far gammas would take most of the time, to give a kernel that is almost linear or almost the identity.
+    """
     random = np.random.default_rng(seed)
     largest = np.sort(np.argsort(-(labels > 0).sum(axis=0), kind="stable")[:_TUNING_CLASSES])
     eligible = np.flatnonzero((labels[:, largest] > 0).any(axis=1) | (not exclusive))
@@ -135,18 +140,22 @@ def _tune(points: Array, labels: Array, exclusive: bool, linear: bool, seed: int
     base = kernel(points, points, 0) if linear else squared_distances(points, points)
     gammas = np.zeros(1) if linear else GAMMAS
 
-    def quality(task: tuple[float, Array]) -> Array:
-        gamma, test = task
+    def quality(task: tuple[int, Array]) -> Array:
+        gamma, test = gammas[task[0]], task[1]
         train = np.setdiff1d(np.arange(len(points)), test)
         gram = np.exp(-gamma * base[:, train]) if gamma else base[:, train]
         train_gram, test_gram = np.ascontiguousarray(gram[train]), np.ascontiguousarray(gram[test])
-        return _qualities(train_gram, test_gram, labels[train], labels[test], exclusive)
+        with config_context(assume_finite=True, skip_parameter_validation=True):  # they slow so small a fit
+            return _qualities(train_gram, test_gram, labels[train], labels[test], exclusive)
 
-    found = list(in_parallel(quality, [(gamma, test) for gamma in gammas for test in tests]))
-    table = np.reshape(found, (len(gammas), len(tests), len(COSTS))).sum(axis=1)
     # Few images give many ties. Those go to the settings nearest the usual rule of thumb.
-    unusual = abs(np.log2(COSTS / 8)) + (0 if linear else abs(np.log2(gammas * (base.mean() or 1)))[:, None])
-    row, column = np.unravel_index(np.argmax(table - 1e-6 * unusual), table.shape)
+    unusual_gamma = np.zeros(1) if linear else abs(np.log2(gammas * (base.mean() or 1)))
+    unusual = abs(np.log2(COSTS / 8)) + unusual_gamma[:, None]
+    table, row = np.full(unusual.shape, -np.inf), unusual_gamma.argmin()
+    while untried := [n for n in range(len(gammas)) if abs(n - row) <= 1 and np.isinf(table[n, 0])]:
+        found = list(in_parallel(quality, [(n, test) for n in untried for test in tests]))
+        table[untried] = np.reshape(found, (len(untried), len(tests), len(COSTS))).sum(axis=1)
+        row, column = np.unravel_index(np.argmax(table - 1e-6 * unusual), table.shape)
     return float(COSTS[column]), float(gammas[row])
 
 
