@@ -1,4 +1,5 @@
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -7,8 +8,9 @@ from helpers import TINTS, descriptor_plugin, make_collection, method_file, pict
 from PIL import Image
 from sklearn.metrics import average_precision_score
 
-from cirec_cli import CirecError, Index
+from cirec_cli import CirecError, Index, progress
 from cirec_cli.experiments import published, roc
+from cirec_cli.models import lifecycle
 
 
 @pytest.fixture
@@ -280,3 +282,15 @@ def test_a_sweep_signs_the_images_that_a_projection_learned_from_anew(index):
     )
     rows = index.experiments().sweep("distance", "projected.toml", values=[1, 9]).where(metric="map")
     assert rows[0].value != rows[1].value
+
+
+def test_a_model_from_an_earlier_way_of_learning_is_not_reused(mixed, monkeypatch):
+    def tasks():
+        titles = []
+        with progress.showing(lambda title, total: titles.append(title) or nullcontext(lambda steps: None)):
+            mixed.experiments().precision()
+        return titles
+
+    assert "Learning codebooks" not in tasks()
+    monkeypatch.setattr(lifecycle, "_LEARNING_VERSION", 1000)
+    assert "Learning codebooks" in tasks()

@@ -9,6 +9,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from cirec_cli import Index
+from cirec_cli.images.sources import Source, digest_of
+from cirec_cli.models.learner import Learner
+from cirec_cli.models.signatures import Signing, sign_files
 from cirec_cli.plugin import Regions
 from cirec_cli.plugin.distance import Scanner
 from cirec_cli.search.ranking import Ranker
@@ -16,6 +19,7 @@ from cirec_cli.signatures import encodings, method_files
 from cirec_cli.signatures.distances import distance_named, nearest
 from cirec_cli.signatures.method import Projection
 from cirec_cli.signatures.projection import learn_projection
+from cirec_cli.workers.pool import Workers
 from cirec_plugins import pooling
 from cirec_plugins.color_cells import ColorCells
 from cirec_plugins.encodings import correlogram
@@ -139,6 +143,19 @@ def test_duplicates_and_flat_images_do_not_spoil_learning(tmp_path):
         for number in range(0, 45, 4):  # signatures that came out of learning are those that signing gives
             (hit,) = index.search(Image.open(photos / f"green/{number}.jpg"), 1)
             assert (hit.path, hit.distance) == (photos / f"green/{number}.jpg", 0)
+
+
+@pytest.mark.slow
+def test_learning_gives_all_that_signing_would_whatever_the_jobs(tmp_path):
+    paths = sorted(map(str, make_collection(tmp_path / "photos", 45).rglob("*.jpg")))
+    sample, models = [Source.of(path, digest_of(path)) for path in paths], []
+    for jobs in (1, 2):
+        with Workers(jobs) as workers:
+            learner = Learner(FUSION, sample, 0, workers)
+            models.append(learner.learn())
+            for source, signed in sign_files(workers, Signing(models[-1:]), sample):
+                np.testing.assert_equal(learner.signed[source.digest], signed)
+    np.testing.assert_equal(models[0].arrays(), models[1].arrays())
 
 
 def test_labels_never_reach_a_ranking(fusion_index, photos):

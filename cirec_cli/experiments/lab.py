@@ -15,7 +15,8 @@ from cirec_cli.images import sources
 from cirec_cli.images.sources import Source
 from cirec_cli.models import catalogue
 from cirec_cli.models.learner import Learner
-from cirec_cli.models.signatures import Signing, sign_files
+from cirec_cli.models.lifecycle import learning_fingerprint
+from cirec_cli.models.signatures import Signed, Signing, sign_files
 from cirec_cli.plugin import contract
 from cirec_cli.plugin.kinds import Classifier, Plugin
 from cirec_cli.plugin.regions import Array
@@ -57,7 +58,7 @@ class Lab:
         self.versions: dict[str, str] = {}
         self._models: dict[tuple[Method, str], Model] = {}
         self._signatures: dict[Model, Array] = {}
-        self._from_learning: dict[Model, dict[bytes, Array]] = {}
+        self._from_learning: dict[Model, dict[bytes, Signed]] = {}
         self._scores: dict[tuple[Model, Classifier, int], list[tuple[Array, Array]]] = {}
 
     def methods(self, specs: Sequence[MethodLike | None], *, needs_pixels: bool = False) -> list[Named]:
@@ -120,7 +121,7 @@ class Lab:
 
     def model(self, method: Method, rows: Array | None = None) -> Model:
         sample = self.sample(rows)
-        key = method, sources.fingerprint(sample)
+        key = method, learning_fingerprint(sample)
         if key not in self._models and isinstance(method, vectors.Vectors):
             self._models[key] = Model.unlearned(method)
             self._signatures[self._models[key]] = method.rows
@@ -131,7 +132,7 @@ class Lab:
                 model = learner.learn()
                 if model is None or (learner.unreadable and not self.outside):
                     raise learner.unreadable[0] if self.outside else _unreadable(learner.unreadable[0])
-                self._from_learning[model] = learner.signatures
+                self._from_learning[model] = learner.signed
             self._models[key] = model
         return self._models[key]
 
@@ -157,12 +158,28 @@ class Lab:
             results.append(result.signatures)
         return [np.stack(each) for each in zip(*results, strict=True)]
 
+    def sign_all(self, models: Sequence[Model]) -> None:
+        """Have these models' signatures ready. Each image is decoded once, for all the models that lack it."""
+        found = {
+            model: {digest: each.signatures[0] for digest, each in self._from_learning.pop(model, {}).items()}
+            for model in dict.fromkeys(models)
+            if model not in self._signatures
+        }
+        digests = [image.source.digest for image in self.data.images]
+        rows_lacking: dict[tuple[Model, ...], list[int]] = {}
+        for row, digest in enumerate(digests):
+            if lacking := tuple(model for model in found if digest not in found[model]):
+                rows_lacking.setdefault(lacking, []).append(row)
+        for lacking, rows in rows_lacking.items():
+            for model, signatures in zip(lacking, self.sign(Signing(lacking), np.array(rows), "Signing"), strict=True):
+                found[model].update(zip((digests[row] for row in rows), signatures, strict=True))
+        while found:
+            model, by_digest = found.popitem()
+            self._signatures[model] = np.stack([by_digest[digest] for digest in digests])
+
     def signatures(self, model: Model) -> Array:
         """All the data, as this model signs it."""
-        if model not in self._signatures:
-            (self._signatures[model],) = self.sign(
-                Signing([model], self._from_learning.get(model, {})), None, "Signing"
-            )
+        self.sign_all([model])
         return self._signatures[model]
 
     def training(self, model: Model) -> Training:

@@ -36,6 +36,7 @@ def robustness(
     learnable, splits = _splits(lab, result.notes)
     tested = np.unique(np.concatenate([test for _, test in splits]))
     models = [lab.model(named.method, learnable) for named in methods]
+    lab.sign_all(models)
     trainings = [lab.training(model) for model in models]
     jobs = [(n, classifier, repeat) for n in range(len(models)) for classifier in chosen for repeat in range(REPEATS)]
     fitted = {

@@ -30,10 +30,10 @@ def is_stale(store: Store, record: ModelRecord, arriving: int = 0) -> bool:
 
 def measure(
     store: Store, record: ModelRecord, workers: Workers, arriving: Sequence[Source], count: int
-) -> dict[bytes, Array]:
+) -> dict[bytes, Signed]:
     """Once enough new images have gathered, sign some, and keep an estimate of how many the model fits badly.
 
-    `count` files are about to be indexed, `arriving` among them. Returns the signatures made, by content hash.
+    `count` files are about to be indexed, `arriving` among them. Returns those that were signed, by content hash.
     """
     state, random = store.models.state(record.id), np.random.default_rng(record.seed)
     unchecked = store.images.ids_after(state.checked_to)
@@ -60,7 +60,7 @@ def measure(
         badly |= _crowded(model.method.distance, newcomers, list(known.values()))
     excess = round(new * (_share(badly) - max(baseline or 0, _CHANCE_SHARE)))
     store.models.note_fit(record.id, store.images.last_id() + count, max(0, state.misfits + excess), baseline)
-    return {digest: result.signatures[0] for digest, result in signed.items()}
+    return signed
 
 
 def _share(marks: Array) -> float:

@@ -1,6 +1,7 @@
 """Learning a model from a sample of images. No label is ever seen here."""
 
 import importlib
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ import numpy as np
 from cirec_cli.errors import ImageError
 from cirec_cli.images.loader import Picture
 from cirec_cli.images.sources import Source
-from cirec_cli.models.signatures import most_workers
+from cirec_cli.models.signatures import Signed, most_workers
 from cirec_cli.plugin import contract
 from cirec_cli.plugin.kinds import Random
 from cirec_cli.plugin.regions import Array, Pixels
@@ -20,15 +21,16 @@ from cirec_cli.progress import task, track
 from cirec_cli.signatures.augmentation import edited, synthetic
 from cirec_cli.signatures.codebook import Codebook, learn_codebook
 from cirec_cli.signatures.features import Described, describe
-from cirec_cli.signatures.method import Edit, Method
+from cirec_cli.signatures.method import Edit, Method, Projection
 from cirec_cli.signatures.model import Model
 from cirec_cli.signatures.projection import learn_projection
-from cirec_cli.threads import in_parallel
+from cirec_cli.threads import in_parallel, one_blas_thread
 from cirec_cli.workers.jobs import PictureJob, Result
 from cirec_cli.workers.pool import Workers
 
 _CODEBOOK_IMAGES = 300
 _CODEBOOK_REGIONS = 24_000
+_JOINED_AT_ONCE = 32  # images; joining copies them
 _EDITED_COPIES, _MOST_COPIES = 1000, 2  # a small sample gets more than one copy of each image
 
 
@@ -37,12 +39,20 @@ class RegionSample(NamedTuple):
     heights: Array
 
 
+class _Encoded(NamedTuple):
+    """`rows` has one for an image and then one for each edited copy: the channels' blocks, which meet at `splits`."""
+
+    rows: Array
+    splits: Array
+    unsigned: Signed
+
+
 @dataclass
 class Learner:
     """`sample` comes from `images.sources.sample`, so the result depends on the seed and the images' content alone.
 
-    Afterwards, `unreadable` has the files that were passed over, and `signatures` any that came out of learning, by
-    content hash. They are exactly what the model gives, which spares describing those images again.
+    Afterwards, `unreadable` has the files that were passed over, and `signed` any images that learning signed, by
+    content hash. They are exactly what `Signing` would give, which spares decoding those images again.
     """
 
     method: Method
@@ -50,15 +60,14 @@ class Learner:
     seed: int
     workers: Workers
     unreadable: list[ImageError] = field(default_factory=list)
-    signatures: dict[bytes, Array] = field(default_factory=dict)
+    signed: dict[bytes, Signed] = field(default_factory=dict)
 
     def learn(self) -> Model | None:
         """None if no image of the sample can be read."""
         method = self.method
-        library = "sklearn.cluster" if any(channel.words for channel in method.channels) else None
         with ThreadPoolExecutor(1) as background:
-            if library:
-                background.submit(importlib.import_module, library)  # takes a second, while this process waits
+            if self._projection():
+                background.submit(importlib.import_module, "scipy.linalg")  # for later, while this process waits
             regions = self.regions()
         if not regions:
             return None
@@ -67,7 +76,7 @@ class Learner:
             return learn_codebook(method.channels[number], *regions.pop(number), self.seed)
 
         numbers = list(regions)
-        learned = track(in_parallel(learn_one, numbers, library), "Learning codebooks", len(numbers))
+        learned = track(in_parallel(learn_one, numbers), "Learning codebooks", len(numbers))
         codebooks = dict(zip(numbers, learned, strict=True))
         model = Model(method, [codebooks[number] for number in method.codebook_numbers], {})
         return self._complete(model) if method.projection or any(c.normalise for c in method.channels) else model
@@ -95,42 +104,46 @@ class Learner:
         """Made-up images to fill a small sample. Without them, one image's words would be all the world there is."""
         return [synthetic(np.random.default_rng([self.seed, n])) for n in range(real, self.method.padding)]
 
-    def _complete(self, model: Model) -> Model | None:
-        """Learn the channels' means, and the projection if there are images enough."""
+    def _projection(self) -> Projection | None:
+        """The method's projection, if there are images enough to learn it."""
         settings = self.method.projection
-        projecting = settings is not None and len(self.sample) > settings.dimensions
-        images = len(self.sample) if projecting else min(len(self.sample), _CODEBOOK_IMAGES)
-        edits = settings.edits if settings and projecting else ()
+        return settings if settings and len(self.sample) > settings.dimensions else None
+
+    def _complete(self, model: Model) -> Model | None:
+        """Learn the channels' means, and then any projection."""
+        settings = self._projection()
+        images = len(self.sample) if settings else min(len(self.sample), _CODEBOOK_IMAGES)
+        edits = settings.edits if settings else ()
         job = _Encoding(model, edits, min(_MOST_COPIES, math.ceil(_EDITED_COPIES / images)) if edits else 0, self.seed)
-        table, count, ends = np.empty(0), 0, np.empty(0, np.intp)
-        for versions in track(self._readable(job, images), "Encoding the sample", images):
-            if not count:  # one array for all: originals, and then copies
-                ends = np.cumsum([len(block) for block in versions[0]])
-                table = np.empty((len(versions), images, ends[-1]), np.float32)
-            table[:, count] = [np.concatenate(blocks) for blocks in versions]
-            count += 1
-        if not count:
+        table: Array = np.empty(0)
+        unsigned: list[Signed] = []
+        for encoded in track(self._readable(job, images), "Encoding the sample", images):
+            if not unsigned:  # one array for all: originals, and then copies
+                table, splits = np.empty((len(encoded.rows), images, encoded.rows.shape[1]), np.float32), encoded.splits
+            table[:, len(unsigned)] = encoded.rows
+            unsigned.append(encoded.unsigned)
+        if not (count := len(unsigned)):
             return None
         table = table[:, :count]
 
         padding = [np.concatenate(blocks) for blocks in job.encode(self._padding(count))]
         # Counting one more, empty block keeps a sample of one image from becoming all zeros.
         mean = sum(padding, table[0].sum(axis=0)) / (count + len(padding) + 1)
-        means = enumerate(np.split(mean, ends[:-1]))
+        means = enumerate(np.split(mean, splits))
         model = replace(model, means={n: part for n, part in means if self.method.channels[n].normalise})
-        if not (settings and projecting):
+        if not settings:
             return model
-        with task("Learning the projection"):
-            for version, number in np.ndindex(table.shape[:2]):
-                table[version, number] = model.join(np.split(table[version, number], ends[:-1]))
+        # On one thread, as in a worker, so that these are the very signatures that signing would give.
+        with task("Learning the projection"), one_blas_thread():
+            for version, start in itertools.product(table, range(0, count, _JOINED_AT_ONCE)):
+                rows = version[start : start + _JOINED_AT_ONCE]
+                rows[:] = model.join(np.split(rows, splits, axis=1))
             table[1:] -= table[0]
-            changes = table[1:].reshape(-1, ends[-1])
+            changes = table[1:].reshape(-1, table.shape[2])
             model = replace(model, projection=learn_projection(settings, table[0], changes, self.seed))
-        if model.projection is None:
-            return model
-        # On one thread each, as in a worker, so that these are the very signatures that signing would give.
-        signatures = in_parallel(model.finish, table[0], most=1)
-        self.signatures = {source.digest: each for source, each in zip(self._usable(), signatures, strict=True)}
+            if model.projection is not None:
+                for source, each, joined in zip(self._usable(), unsigned, table[0], strict=True):
+                    self.signed[source.digest] = each._replace(signatures=[model.finish(joined)])
         return model
 
     def _usable(self) -> list[Source]:
@@ -172,22 +185,24 @@ class _Sampling(PictureJob[dict[int, RegionSample]]):
 
 
 @dataclass
-class _Encoding(PictureJob[list[list[Array]]]):
-    """The blocks of each image, followed by those of its edited copies."""
-
+class _Encoding(PictureJob[_Encoded]):
     model: Model
     edits: Sequence[Edit]
     copies: int
     seed: int
 
-    def process(self, pictures: Sequence[Picture], sources: Sequence[Source]) -> list[list[list[Array]]]:
+    def process(self, pictures: Sequence[Picture], sources: Sequence[Source]) -> list[_Encoded]:
         versions = [[picture.pixels for picture in pictures]]
         randoms = [source.random(self.seed) for source in sources]
         for _ in range(self.copies):
             versions.append(
                 [edited(image, self.edits, random) for image, random in zip(versions[0], randoms, strict=True)]
             )
-        return list(map(list, zip(*map(self.encode, versions), strict=True)))
+        results = []
+        for picture, *blocks in zip(pictures, *map(self.encode, versions), strict=True):
+            splits = np.cumsum([len(block) for block in blocks[0][:-1]], dtype=np.intp)
+            results.append(_Encoded(np.stack(list(map(np.concatenate, blocks))), splits, Signed.of(picture)))
+        return results
 
     def most_workers(self) -> int | None:
         return most_workers(self.model.method)

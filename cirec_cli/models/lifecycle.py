@@ -23,6 +23,7 @@ from cirec_cli.workers.pool import Workers
 
 MOST_RELEARNED = 20_000
 """A larger index would take minutes to sign again, so it does that for a bad fit only when told to `train`."""
+_LEARNING_VERSION = 2  # raise it whenever the same sample and seed come to give another model
 _AMPLE_SAMPLE = 1000
 _FEW_MISSING, _MISSING_SHARE, _MOST_MISSING = 3, 0.1, 1000
 
@@ -40,13 +41,13 @@ class Arrivals:
 
 @dataclass(frozen=True)
 class Outcome:
-    """The model that is in use after a chance to learn, and any `signatures` that it has given on the way.
+    """The model that is in use after a chance to learn, and the images that it has `signed` on the way.
 
     `obstacle` says why it could not learn, and `unreadable` has the files that it tried in vain.
     """
 
     record: ModelRecord
-    signatures: dict[bytes, Array] = field(default_factory=dict)
+    signed: dict[bytes, Signed] = field(default_factory=dict)
     obstacle: str = ""
     unreadable: Sequence[ImageError] = ()
 
@@ -56,14 +57,14 @@ def refresh(store: Store, record: ModelRecord, workers: Workers, arrivals: Arriv
     store.models.forget_expected_images(store.images.last_id())
     if not _is_outgrown(store, record, arrivals):
         was_stale = fit.is_stale(store, record, arrivals.count)
-        signatures = {} if was_stale else fit.measure(store, record, workers, arrivals.sources, arrivals.count)
+        signed = {} if was_stale else fit.measure(store, record, workers, arrivals.sources, arrivals.count)
         if not fit.is_stale(store, record, arrivals.count):
-            return Outcome(record, signatures)
+            return Outcome(record, signed)
         if store.images.count() > MOST_RELEARNED:
             if not was_stale:
                 command = shlex.join(["cirec", "train", "--method", record.name])
                 log.warning("The method fits many of the new images badly. To have it learn from them: %s", command)
-            return Outcome(record, signatures)
+            return Outcome(record, signed)
     named = Named(record.name, catalogue.method_of(record), record.name)
     return learn(store, named, record.seed, workers, arrivals)
 
@@ -132,9 +133,14 @@ def learn(
     return staged
 
 
+def learning_fingerprint(sample: Sequence[Source]) -> str:
+    """A stored model with this fingerprint, and the same method and seed, is what learning would give again."""
+    return f"{_LEARNING_VERSION}:{sources.fingerprint(sample)}"
+
+
 def _staged(store: Store, named: Named, seed: int, sample: Sequence[Source], workers: Workers, last: int) -> Outcome:
     """A model that has learned from this sample, and that no reader sees yet."""
-    fingerprint, staged = sources.fingerprint(sample), store.models.staged(named.name)
+    fingerprint, staged = learning_fingerprint(sample), store.models.staged(named.name)
     if (
         staged
         and (staged.seed, staged.sample) == (seed, fingerprint)
@@ -155,7 +161,7 @@ def _staged(store: Store, named: Named, seed: int, sample: Sequence[Source], wor
         log.info("The method %s learned from %s.", named.name, counted(readable, "image"))
     # A few broken files do not keep a full sample from counting as one.
     record = catalogue.record_for(named, seed, fingerprint, len(sample) if readable > 0.99 * len(sample) else readable)
-    return Outcome(store.models.stage(record, model.arrays(), last), learner.signatures, unreadable=unreadable)
+    return Outcome(store.models.stage(record, model.arrays(), last), learner.signed, unreadable=unreadable)
 
 
 def unsigned(store: Store, record: ModelRecord) -> list[int]:
@@ -169,19 +175,15 @@ def unsigned(store: Store, record: ModelRecord) -> list[int]:
 
 def _sign_missing(store: Store, outcome: Outcome, workers: Workers) -> dict[int, str]:
     """Sign the images that the model lacks, and that are on disk. Returns the paths of any that could not be read."""
-    record, known, ids, failed = outcome.record, outcome.signatures, unsigned(store, outcome.record), dict[int, str]()
+    record, ids, failed = outcome.record, unsigned(store, outcome.record), dict[int, str]()
 
     def results() -> Iterator[tuple[Image, Array | None]]:
         with task(f"Signing with {record.name}", len(ids)) as advance:
             for page in batched((image for image in store.images.each(ids) if image.source.is_intact()), PAGE):
                 job = Signing([catalogue.load_model(store, record)])
-                signed = sign_files(workers, job, [image.source for image in page if image.source.digest not in known])
-                for image in page:
-                    if image.source.digest in known:
-                        yield image, known[image.source.digest]
-                    else:
-                        _, result = next(signed)
-                        yield image, result.signatures[0] if isinstance(result, Signed) else None
+                signed = sign_files(workers, job, [image.source for image in page], known=outcome.signed)
+                for image, (_, result) in zip(page, signed, strict=True):
+                    yield image, result.signatures[0] if isinstance(result, Signed) else None
                     advance(1)
 
     def save(batch: Sequence[tuple[Image, Array | None]]) -> None:

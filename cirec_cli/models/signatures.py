@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 from cirec_cli.errors import ImageError
 from cirec_cli.images.loader import Picture
@@ -30,13 +30,16 @@ class Signed(NamedTuple):
     height: int
     error: float = 0.0
 
+    @classmethod
+    def of(cls, picture: Picture, signatures: Sequence[Array] = (), error: float = 0.0) -> Self:
+        return cls(signatures, sketch(picture.pixels), picture.width, picture.height, error)
+
 
 @dataclass
 class Signing(PictureJob[Signed]):
-    """`known` has signatures that the one model has given already, by content hash. `edit` alters each image first."""
+    """`edit` alters each image first."""
 
     models: Sequence[Model]
-    known: Mapping[bytes, Array] = field(default_factory=dict)
     edit: Callable[[Pixels, Source], Pixels] | None = None
     measures_error: bool = False
 
@@ -44,18 +47,12 @@ class Signing(PictureJob[Signed]):
         images = [
             self.edit(picture.pixels, source) if self.edit else picture.pixels
             for picture, source in zip(pictures, sources, strict=True)
-            if source.digest not in self.known
         ]
         described, results = [describe(model.method, images) for model in self.models], []
-        sketches = [sketch(picture.pixels) for picture in pictures]
-        for (_, width, height), source, each_sketch in zip(pictures, sources, sketches, strict=True):
-            if source.digest in self.known:
-                signatures, error = [self.known[source.digest]], 0.0
-            else:
-                seen = [next(each) for each in described]
-                signatures = [model.signature(each) for model, each in zip(self.models, seen, strict=True)]
-                error = self.models[0].quantisation_error(seen[0]) if self.measures_error else 0.0
-            results.append(Signed(signatures, each_sketch, width, height, error))
+        for picture, *seen in zip(pictures, *described, strict=True):
+            signatures = [model.signature(each) for model, each in zip(self.models, seen, strict=True)]
+            error = self.models[0].quantisation_error(seen[0]) if self.measures_error else 0.0
+            results.append(Signed.of(picture, signatures, error))
         return results
 
     def most_workers(self) -> int | None:
@@ -63,17 +60,23 @@ class Signing(PictureJob[Signed]):
 
 
 def sign_files(
-    workers: Workers, job: PictureJob[Result], sources: Sequence[Source], title: str | None = None
+    workers: Workers,
+    job: PictureJob[Result],
+    sources: Sequence[Source],
+    title: str | None = None,
+    known: Mapping[bytes, Result] | None = None,
 ) -> Iterator[tuple[Source, Result | ImageError]]:
     """Each file, in order, with what was made of it or why it cannot be read. With a title, progress is shown.
 
-    Files of one content are decoded once, and share the outcome.
+    Files of one content are decoded once, and share the outcome. Those whose content hash is `known` are not decoded.
     """
     distinct: dict[bytes, Source] = {}
+    shared: dict[bytes, Result | ImageError] = dict(known or {})
     for source in sources:
-        distinct.setdefault(source.digest, source)
+        if source.digest not in shared:
+            distinct.setdefault(source.digest, source)
     results = workers.map(job, distinct.values(), len(distinct), title)
-    waiting, shared = Counter(source.digest for source in sources), dict[bytes, Result | ImageError]()
+    waiting = Counter(source.digest for source in sources)
     for source in sources:
         result = shared.pop(source.digest) if source.digest in shared else next(results)[1]
         waiting[source.digest] -= 1
