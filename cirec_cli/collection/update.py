@@ -130,8 +130,9 @@ class _Intake:
                 outcome = lifecycle.refresh(store, outcome.record, self._workers, Arrivals(sources, len(files)))
 
         def results() -> Iterator[tuple[File, Signed | ImageError]]:
-            job = Signing([catalogue.load_model(store, outcome.record)], outcome.signatures)
-            for file, (_, result) in zip(files, sign_files(self._workers, job, [f.source for f in files]), strict=True):
+            job = Signing([catalogue.load_model(store, outcome.record)])
+            signed = sign_files(self._workers, job, [file.source for file in files], known=outcome.signed)
+            for file, (_, result) in zip(files, signed, strict=True):
                 yield file, result
                 advance(1)
 

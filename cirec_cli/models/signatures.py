@@ -48,12 +48,13 @@ class Signing(PictureJob[Signed]):
             self.edit(picture.pixels, source) if self.edit else picture.pixels
             for picture, source in zip(pictures, sources, strict=True)
         ]
-        described, results = [describe(model.method, images) for model in self.models], []
-        for picture, *seen in zip(pictures, *described, strict=True):
-            signatures = [model.signature(each) for model, each in zip(self.models, seen, strict=True)]
-            error = self.models[0].quantisation_error(seen[0]) if self.measures_error else 0.0
-            results.append(Signed.of(picture, signatures, error))
-        return results
+        raw, errors = [], []
+        for seen in zip(*(describe(model.method, images) for model in self.models), strict=True):
+            raw.append([model.raw_blocks(each) for model, each in zip(self.models, seen, strict=True)])
+            errors.append(self.models[0].quantisation_error(seen[0]) if self.measures_error else 0.0)
+        signed = map(Model.signatures, self.models, zip(*raw, strict=True))
+        results = zip(pictures, errors, *signed, strict=True)
+        return [Signed.of(picture, signatures, error) for picture, error, *signatures in results]
 
     def most_workers(self) -> int | None:
         return most_workers(*(model.method for model in self.models))

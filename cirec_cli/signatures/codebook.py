@@ -44,9 +44,9 @@ class Codebook:
         logs -= self._half_norms[:, None]
         logs -= logs.max(axis=0)
         logs *= 2 / (softness * max(float(self.error), 1e-6))
-        weights: Array = np.exp(np.maximum(logs, _FAINTEST, out=logs), out=logs)
+        weights: Array = np.exp(logs.clip(_FAINTEST, 0, out=logs), out=logs)
         weights /= weights.sum(axis=0)
-        return np.ascontiguousarray(weights.T)
+        return weights.T
 
     @cached_property
     def _reduced_mean(self) -> Array:

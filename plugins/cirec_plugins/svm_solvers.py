@@ -18,6 +18,7 @@ _LANDMARKS = 1000
 _BLOCK, _MOST_PASSES = 2000, 200
 _ACTIVE = 0.05  # roughly the share of the images that lie within a margin; it affects only how fast the solver is
 _TUNING_IMAGES, _TUNING_CLASSES, _TUNING_FOLDS = 1000, 30, 3
+_F1_WEIGHT = 0.1
 _MAX_ITERATIONS = 200_000  # a large C on classes that overlap can take libsvm hours
 
 
@@ -37,7 +38,8 @@ def solve(points: Array, labels: Array, linear: bool, seed: int) -> dict[str, Ar
 
 
 def _fitted(gram: Array, targets: Array, cost: float) -> SVC:
-    return SVC(C=cost, kernel="precomputed", max_iter=_MAX_ITERATIONS).fit(gram, targets)
+    return SVC(C=cost, kernel="precomputed", max_iter=_F1_WEIGHT = 0.1
+_MAX_ITERATIONS).fit(gram, targets)
 
 
 def _is_two_sided(column: Array) -> bool:
@@ -45,7 +47,8 @@ def _is_two_sided(column: Array) -> bool:
 
 
 def _one_against_one(points: Array, targets: Array, cost: float, gamma: float) -> dict[str, Array]:
-    # Like every other fit, this goes through `in_parallel`, which hides the warning about `_MAX_ITERATIONS`.
+    # Like every other fit, this goes through `in_parallel`, which hides the warning about `_F1_WEIGHT = 0.1
+_MAX_ITERATIONS`.
     (svc,) = in_parallel(lambda gram: _fitted(gram, targets, cost), [kernel(points, points, gamma)])
     sign = -1 if len(svc.classes_) == 2 else 1  # for two classes, scikit-learn flips libsvm's signs
     return {
@@ -174,7 +177,10 @@ def _qualities(train_gram: Array, test_gram: Array, train: Array, test: Array, e
             if exclusive:
                 value = (svc.predict(queries) == truth).sum()
             else:
-                value = average_precision_score(truth[truth != 0], svc.decision_function(queries)[truth != 0])
+                margins, present = svc.decision_function(queries)[truth != 0], truth[truth != 0] > 0
+                # Average precision alone may favour margins that are all alike, which make scores meaningless.
+                f1 = 2 * (present & (margins > 0)).sum() / (present.sum() + (margins > 0).sum())
+                value = average_precision_score(present, margins) + _F1_WEIGHT * f1
             # Once no weight is held down by C, every larger C gives this very machine.
             settled = abs(svc.dual_coef_).max(initial=0) < cost or svc.fit_status_
             totals[number : None if settled else number + 1] += value
