@@ -38,8 +38,7 @@ def solve(points: Array, labels: Array, linear: bool, seed: int) -> dict[str, Ar
 
 
 def _fitted(gram: Array, targets: Array, cost: float) -> SVC:
-    return SVC(C=cost, kernel="precomputed", max_iter=_F1_WEIGHT = 0.1
-_MAX_ITERATIONS).fit(gram, targets)
+    return SVC(C=cost, kernel="precomputed", max_iter=_MAX_ITERATIONS).fit(gram, targets)
 
 
 def _is_two_sided(column: Array) -> bool:
@@ -47,8 +46,7 @@ def _is_two_sided(column: Array) -> bool:
 
 
 def _one_against_one(points: Array, targets: Array, cost: float, gamma: float) -> dict[str, Array]:
-    # Like every other fit, this goes through `in_parallel`, which hides the warning about `_F1_WEIGHT = 0.1
-_MAX_ITERATIONS`.
+    # Like every other fit, this goes through `in_parallel`, which hides the warning about `_MAX_ITERATIONS`.
     (svc,) = in_parallel(lambda gram: _fitted(gram, targets, cost), [kernel(points, points, gamma)])
     sign = -1 if len(svc.classes_) == 2 else 1  # for two classes, scikit-learn flips libsvm's signs
     return {
