@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from typing import NamedTuple
 
@@ -85,10 +85,21 @@ def every_frame(path: str, area: int) -> Generator[View, None, None]:
             yield _displayed(frame, area if math.prod(frame.size) > area else None, in_srgb=True)
 
 
+def decoder_settings() -> AbstractContextManager[None]:
+    """The libraries' global settings that loading needs. Held around many loads, they are applied only once."""
+    return threads.shared("decoding", _settings)
+
+
+@contextmanager
+def _settings() -> Iterator[None]:
+    with limits.raised(), threads.ignoring_warnings():
+        yield
+
+
 @contextmanager
 def _decoding(name: str) -> Iterator[None]:
     try:
-        with limits.raised(), threads.ignoring_warnings():
+        with decoder_settings():
             yield
     except Exception as error:  # decoders raise nearly every kind
         raise ImageError(name, reason(error), isinstance(error, FileNotFoundError | PermissionError)) from error

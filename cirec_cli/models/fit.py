@@ -71,6 +71,6 @@ def _crowded(distance: str, newcomers: Sequence[Signed], learned: Sequence[Array
     The model then sees too little in that kind of image to tell one from another.
     """
     new = np.stack([each.signatures[0] for each in newcomers])
-    crowd = np.quantile(distances(distance, new, new), _CROWD, axis=1)
+    crowd = np.sort(distances(distance, new, new))[:, round(_CROWD * (len(new) - 1))]
     found: Array = crowd < _CROWDED_RATIO * distances(distance, new, np.stack(learned)).min(axis=1)
     return found

@@ -48,13 +48,13 @@ class Signing(PictureJob[Signed]):
             self.edit(picture.pixels, source) if self.edit else picture.pixels
             for picture, source in zip(pictures, sources, strict=True)
         ]
-        raw, errors = [], []
-        for seen in zip(*(describe(model.method, images) for model in self.models), strict=True):
+        raw, results = [], []
+        for picture, *seen in zip(pictures, *(describe(model.method, images) for model in self.models), strict=True):
             raw.append([model.raw_blocks(each) for model, each in zip(self.models, seen, strict=True)])
-            errors.append(self.models[0].quantisation_error(seen[0]) if self.measures_error else 0.0)
+            error = self.models[0].quantisation_error(seen[0]) if self.measures_error else 0.0
+            results.append(Signed.of(picture, error=error))  # now, while its pixels are in the processor's cache
         signed = map(Model.signatures, self.models, zip(*raw, strict=True))
-        results = zip(pictures, errors, *signed, strict=True)
-        return [Signed.of(picture, signatures, error) for picture, error, *signatures in results]
+        return [each._replace(signatures=signatures) for each, *signatures in zip(results, *signed, strict=True)]
 
     def most_workers(self) -> int | None:
         return most_workers(*(model.method for model in self.models))

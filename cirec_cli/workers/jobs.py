@@ -55,7 +55,10 @@ class PictureJob(Job[Source, Result]):
         raise NotImplementedError
 
     def run(self, items: Sequence[Source]) -> list[Result | ImageError]:
-        loaded = attempted(Source.load, items)
+        from cirec_cli.images.loader import decoder_settings
+
+        with decoder_settings():
+            loaded = attempted(Source.load, items)
         pictures = [picture for picture in loaded if not isinstance(picture, ImageError)]
         sources = [source for source, picture in zip(items, loaded, strict=True) if not isinstance(picture, ImageError)]
         results = iter(self._naming_the_file(pictures, sources) if pictures else ())

@@ -1,6 +1,6 @@
 """From an image's words to one channel's part of the signature."""
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 
@@ -80,8 +80,9 @@ def correlogram(words: Array, regions: Regions, size: int) -> Array:
         first, second = words.take(pairs[:, 0]), words.take(pairs[:, 1])
         return histogram(first * size + second, size * size)
     table, is_mutual = _neighbour_table(regions)
-    padded = np.concatenate([words, np.zeros((1, size), words.dtype)])
-    sums = words.T @ padded.take(table, axis=0, mode="wrap").sum(axis=0)
+    padded = np.zeros((len(words) + 1, size), words.dtype)
+    padded[:-1] = words
+    sums = words.T @ reduce(np.add, (padded.take(row, axis=0, mode="wrap") for row in table))
     shares: Array = (sums + sums.T if is_mutual else sums).ravel() / len(pairs)
     return shares
 
