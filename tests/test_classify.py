@@ -156,6 +156,13 @@ def test_the_trained_model_is_kept_and_refreshed(index, photos):
     assert len(stored()) == 1 and stored() != first
 
 
+def test_one_extra_label_leaves_the_scores_meaningful(index, photos):
+    index.add(make_collection(photos, 8, start=4))
+    index.label(photos / "red/0.jpg", add="favourite")
+    found = index.classify(make_collection(Path("new"), 2, start=50), always=True)
+    assert all(each.label == each.path.parent.name and each.score > 0.5 for each in found)
+
+
 def test_classify_needs_two_labels(photos):
     with Index.create("db.sqlite", "color-correlogram") as index:
         index.add(photos / "red")

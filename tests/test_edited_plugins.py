@@ -79,4 +79,4 @@ def test_a_classifier_is_trained_again_when_any_module_of_its_package_changes(ci
     Path("query.jpg").write_bytes((photos / "red/0.jpg").read_bytes())
     for column, label in [("0", "blue"), ("1 + 1", "red")]:
         Path("site/mine/choice.py").write_text(f"COLUMN = {column}")
-        assert cirec.rows("classify", "query.jpg", "--classifier", "first")[0]["label"] == label
+        assert cirec.rows("classify", "query.jpg", "--classifier", "first")[0]["likeliest"] == label

@@ -81,8 +81,9 @@ def recogniser(store: Store, snapshot: Snapshot) -> Callable[[str, bytes], Query
     def recognise(path: str, digest: bytes) -> Query:
         with store.db.reading():
             real, (signature, by_real_path) = real_path(path), of_content(digest)
-            if real not in by_real_path:  # the index may spell it in another letter case
-                real = real_path(canonical(path))
+            if real in by_real_path:
+                return Query(signature, by_real_path[real])
+            real = real_path(canonical(path))  # the index may spell it in another letter case, or it has been edited
             itself = {*by_real_path.get(real, ()), *(image.id for image in store.images.at(real))}
         return Query(signature, sorted(itself))
 

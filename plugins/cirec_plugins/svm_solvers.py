@@ -1,5 +1,8 @@
 """Tuning and training for the `svm` classifier. A separate module, since scikit-learn takes a second to import."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from scipy.optimize import minimize
 from sklearn import config_context
@@ -19,6 +22,7 @@ _BLOCK, _MOST_PASSES = 2000, 200
 _ACTIVE = 0.05  # roughly the share of the images that lie within a margin; it affects only how fast the solver is
 _TUNING_IMAGES, _TUNING_CLASSES, _TUNING_FOLDS = 1000, 30, 3
 _F1_WEIGHT = 0.1
+_USUAL_COST, _UNDERFITTING = 8, 0.97  # a smaller C that scores under this share of the best ends the search
 _MAX_ITERATIONS = 200_000  # a large C on classes that overlap can take libsvm hours
 
 
@@ -129,8 +133,8 @@ def _linear_machines(blocks: list[Array], labels: list[Array], cost: float) -> t
 def _tune(points: Array, labels: Array, exclusive: bool, linear: bool, seed: int) -> tuple[float, float]:
     """The paper's grid of C and gamma, by cross-validation on a bounded sample. Distances are computed once.
 
-    The search starts at the usual gamma, and widens until the best has a worse one on each side. Every C is tried with
-    each. Far gammas would take most of the time, to give a kernel that is almost linear or almost the identity.
+    The search starts at the usual gamma, and widens until the best has a worse one on each side. Far
+    gammas would take most of the time, to give a kernel that is almost linear or almost the identity.
     """
     random = np.random.default_rng(seed)
     largest = np.sort(np.argsort(-(labels > 0).sum(axis=0), kind="stable")[:_TUNING_CLASSES])
@@ -151,7 +155,7 @@ def _tune(points: Array, labels: Array, exclusive: bool, linear: bool, seed: int
 
     # Few images give many ties. Those go to the settings nearest the usual rule of thumb.
     unusual_gamma = np.zeros(1) if linear else abs(np.log2(gammas * (base.mean() or 1)))
-    unusual = abs(np.log2(COSTS / 8)) + unusual_gamma[:, None]
+    unusual = abs(np.log2(COSTS / _USUAL_COST)) + unusual_gamma[:, None]
     table, row = np.full(unusual.shape, -np.inf), unusual_gamma.argmin()
     while untried := [n for n in range(len(gammas)) if abs(n - row) <= 1 and np.isinf(table[n, 0])]:
         found = list(in_parallel(quality, [(n, test) for n in untried for test in tests]))
@@ -170,18 +174,37 @@ def _qualities(train_gram: Array, test_gram: Array, train: Array, test: Array, e
             continue
         whole = len(kept) == len(targets)
         gram, queries = (train_gram, test_gram) if whole else (train_gram[np.ix_(kept, kept)], test_gram[:, kept])
-        for number, cost in enumerate(COSTS):
-            svc = _fitted(gram, targets[kept], cost)
-            if exclusive:
-                value = (svc.predict(queries) == truth).sum()
-            else:
-                margins, present = svc.decision_function(queries)[truth != 0], truth[truth != 0] > 0
-                # Average precision alone may favour margins that are all alike, which make scores meaningless.
-                f1 = 2 * (present & (margins > 0)).sum() / (present.sum() + (margins > 0).sum())
-                value = average_precision_score(present, margins) + _F1_WEIGHT * f1
-            # Once no weight is held down by C, every larger C gives this very machine.
-            settled = abs(svc.dual_coef_).max(initial=0) < cost or svc.fit_status_
-            totals[number : None if settled else number + 1] += value
-            if settled:
-                break
+        totals += _along_costs(partial(_trial, gram, targets[kept], queries, truth, exclusive))
     return totals
+
+
+def _along_costs(trial: Callable[[float], tuple[float, bool]]) -> Array:
+    """Each C's quality. From the usual one it goes up until nothing changes, and down until the machine underfits.
+
+    The smallest would be the slowest to try, since nearly every image becomes a support vector.
+    """
+    values, usual = np.empty(len(COSTS)), int(np.searchsorted(COSTS, _USUAL_COST))
+    for number in range(usual, len(COSTS)):
+        values[number:], is_settled = trial(COSTS[number])
+        if is_settled:
+            break
+    for number in reversed(range(usual)):
+        values[: number + 1] = trial(COSTS[number])[0]
+        if values[number] < _UNDERFITTING * values[number:].max():
+            break
+    return values
+
+
+def _trial(
+    gram: Array, targets: Array, queries: Array, truth: Array, exclusive: bool, cost: float
+) -> tuple[float, bool]:
+    """A machine's quality, and whether every larger C gives this very machine, since C holds no weight down."""
+    svc = _fitted(gram, targets, cost)
+    if exclusive:
+        value = (svc.predict(queries) == truth).sum()
+    else:
+        margins, present = svc.decision_function(queries)[truth != 0], truth[truth != 0] > 0
+        # Average precision alone may favour margins that are all alike, which make scores meaningless.
+        f1 = 2 * (present & (margins > 0)).sum() / (present.sum() + (margins > 0).sum())
+        value = average_precision_score(present, margins) + _F1_WEIGHT * f1
+    return float(value), bool(abs(svc.dual_coef_).max(initial=0) < cost or svc.fit_status_)

@@ -1,4 +1,4 @@
-"""An index of the first released format opens whole, and searches as it did. Never regenerate this fixture."""
+"""An index of each released format opens whole, and searches as it did. Never regenerate these fixtures."""
 
 import json
 import shutil
@@ -12,6 +12,7 @@ import pytest
 from helpers import ROOT, without_root_powers
 
 from cirec_cli import Index
+from cirec_cli.store import schema
 
 
 @pytest.fixture
@@ -19,7 +20,11 @@ def folder():
     return Path(shutil.copytree(ROOT / "tests/fixtures/format-1", "moved")).resolve()
 
 
-def test_it_opens_whole_and_searches_the_same(folder):
+@pytest.mark.parametrize("version", range(1, len(schema.migrations()) + 1))
+def test_it_opens_whole_and_searches_the_same(version):
+    folder = Path(shutil.copytree(ROOT / f"tests/fixtures/format-{version}", "moved")).resolve()
+    with closing(sqlite3.connect(folder / "index.sqlite")) as connection:
+        assert connection.execute("PRAGMA user_version").fetchone() == (version,)
     assert_whole(folder)
 
 
