@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from cirec_cli.plugin.regions import Array
@@ -44,7 +45,7 @@ class Codebook:
         logs -= self._half_norms[:, None]
         logs -= logs.max(axis=0)
         logs *= 2 / (softness * max(float(self.error), 1e-6))
-        weights: Array = np.exp(logs.clip(_FAINTEST, 0, out=logs), out=logs)
+        weights: Array = cv2.exp(logs.clip(_FAINTEST, 0, out=logs))  # four times as fast as NumPy's
         weights /= weights.sum(axis=0)
         return weights.T
 
