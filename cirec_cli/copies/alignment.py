@@ -22,6 +22,7 @@ _ROUGH, _EXACT = 1e-3, 1e-4  # the steps end at one that gains less correlation 
 _POLISHING_STEPS = 6
 _SURE_CORRELATION = 0.98
 _BORDER = 5  # decoding at a reduced size can leave a last row of padding
+_BLUR = cv2.getGaussianKernel(9, 1.3, cv2.CV_32F)
 _MOST_SHEAR = 0.004  # a camera turns a little between two shots, and a copy does not
 _LEAST_OVERLAP, _LEAST_KEPT = 0.97, 0.5
 
@@ -110,17 +111,20 @@ def overlaid(whole: Sequence[Array], part: Sequence[Array], alignment: Alignment
     """Takes each image as planes. Any after the first are chroma, which is smooth enough for a quicker filter."""
     part = [oriented(plane, alignment.orientation) for plane in part]
     size, warp = part[0].shape[1::-1], _in_pixels(alignment.mapping, whole[0], part[0])
-    laid = [
-        cv2.warpAffine(plane, warp, size, flags=interpolation | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_REPLICATE)
-        for plane, interpolation in zip(whole, (cv2.INTER_CUBIC, cv2.INTER_LINEAR, cv2.INTER_LINEAR), strict=False)
-    ]
+
+    def warped(plane: Array, interpolation: int) -> Array:
+        flags = interpolation | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(plane, warp, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+    first = warped(whole[0].astype(np.float32), cv2.INTER_CUBIC).clip(0, 255)  # OpenCV's cubic is slower on bytes
+    laid = [first, *(warped(plane, cv2.INTER_LINEAR) for plane in whole[1:])]
     covered = cv2.warpAffine(np.ones(whole[0].shape[:2], np.uint8), warp, size, flags=cv2.WARP_INVERSE_MAP)
     inside = cv2.erode(covered, np.ones((2 * _BORDER + 1,) * 2, np.uint8), borderValue=0)
     return Overlay([*map(_blurred, laid)], [*map(_blurred, part)], inside)
 
 
 def _blurred(plane: Array) -> Array:
-    return cv2.GaussianBlur(plane.astype(np.float32, order="C"), (9, 9), 1.3)
+    return cv2.sepFilter2D(plane, cv2.CV_32F, _BLUR, _BLUR)
 
 
 def _refined(whole: Pyramid, part: Pyramid, guess: Candidate) -> Alignment | None:

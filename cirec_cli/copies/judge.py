@@ -23,7 +23,7 @@ from cirec_cli.vectors import Array
 from cirec_cli.version import __version__
 from cirec_cli.workers.pool import Workers
 
-VERSION = f"{__version__}-1"
+VERSION = f"{__version__}-2"
 """Raise the last number with any change to which pairs are proposed, confirmed or matched, or which copy wins."""
 _AT_A_TIME = 8  # files of a group that one task compares, so that a large group does not look like a hung decoder
 

@@ -138,8 +138,8 @@ def _is_frame(outer: Copy, margins: Array) -> bool:
     for width, turned in ((top, luma), (bottom, luma[::-1]), (left, luma.T), (right, luma.T[::-1])):
         if width >= _LEAST_MARGIN:
             margin = turned[: max(1, width - 3)]  # the edge of the picture is blurred, and known to a pixel or two
-            level = np.median(margin)
-            if np.median(abs(margin - level)) > _PLAIN:
+            level = np.median(sample := margin[::2, ::5])
+            if np.median(abs(sample - level)) > _PLAIN:
                 return False
             inside, outside = (abs(row - level).mean() for row in (turned[width + 1], margin[-1]))
             contrasts.append(inside > 2 * outside + _PLAIN)

@@ -123,7 +123,7 @@ def _agree_closely(pair: Pair, whole: Decoded, part: Decoded, alignment: Alignme
 def _has_changed_print(overlay: Overlay) -> bool:
     """In a copy of a page, all letters err alike. A changed digit may be within the slack, yet far beyond them."""
     errors = cv2.blur(cv2.absdiff(overlay.whole[0], overlay.part[0]), (3, 3))
-    if (worst := cv2.norm(errors, cv2.NORM_INF, overlay.inside)) <= _FAINT_PRINT:
+    if (worst := _worst(errors, overlay)) <= _FAINT_PRINT:
         return False
     inside = overlay.inside > 0
     edges = cv2.morphologyEx(overlay.part[0], cv2.MORPH_GRADIENT, np.ones((9, 9), np.uint8))[inside]
@@ -160,8 +160,8 @@ def _frames_agree(whole: View, part: View, alignment: Alignment) -> bool:
 def _agree(overlay: Overlay) -> bool:
     """For images that are grey, or YCrCb."""
     for first, second, slack in zip(overlay.whole, overlay.part, _SLACK, strict=False):
-        errors = cv2.blur(cv2.absdiff(first, second), (7, 7))
-        if cv2.norm(errors, cv2.NORM_INF, overlay.inside) <= _LEAST_LIMIT * slack:  # small, whatever the contrast
+        errors, small = cv2.absdiff(first, second), _LEAST_LIMIT * slack  # small, whatever the contrast
+        if _worst(errors, overlay) <= small or _worst(errors := cv2.blur(errors, (7, 7)), overlay) <= small:
             continue
         inside = overlay.inside > 0
         edges = cv2.morphologyEx(second, cv2.MORPH_GRADIENT, np.ones((9, 9), np.uint8))[inside]
@@ -173,6 +173,10 @@ def _agree(overlay: Overlay) -> bool:
             if worst > _LEAST_LIMIT + _TIMES_TYPICAL * typical:
                 return False
     return True
+
+
+def _worst(errors: Array, overlay: Overlay) -> float:
+    return cv2.norm(errors, cv2.NORM_INF, overlay.inside)
 
 
 def _quantile(values: Array, level: float) -> float:
