@@ -65,6 +65,7 @@ def grow(seed_index: Path, path: Path, total: int) -> Path:
                 store.sketches.put(new[-1], sketch.tobytes())
                 store.labels.set(new[-1], Labelling(labels[parent.id].labels, "csv"))
             store.signatures.put(record.id, dict(zip(new, map(quantised, vectors), strict=True)))
+        store.models.note_fit(record.id, store.images.last_id(), 0, None)  # as `add` would have
     return path
 
 

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import sys
 import threading
 import warnings
 from collections import Counter
@@ -89,15 +90,15 @@ def in_parallel(
 def one_blas_thread(pools: Any = None) -> Iterator[None]:
     """Products then round as they do in workers and in `in_parallel`, and never wait for a core that is busy."""
     with ExitStack() as stack:
-        for blas in (pools or _first_pools()).lib_controllers:
+        for blas in (pools or _known_pools("scipy.linalg" in sys.modules)).lib_controllers:
             if blas.user_api == "blas":
                 stack.enter_context(shared(blas.filepath, partial(_single_threaded, blas)))
         yield
 
 
 @cache
-def _first_pools() -> Any:
-    """NumPy's is among them. Listing them anew would take as long as a search."""
+def _known_pools(has_scipy: bool) -> Any:
+    """NumPy's, and SciPy's once it is loaded. Listing them at every call would take as long as a search."""
     import threadpoolctl
 
     return threadpoolctl.ThreadpoolController()

@@ -10,7 +10,7 @@ from cirec_cli.plugin.regions import Array, Pixels, Regions, once_per_image
 from cirec_cli.plugin.settings import Range
 from cirec_cli.plugin.training_set import DistanceFunction, Training, folds, is_exclusive
 from cirec_cli.plugin.weights import HubModel, hash_files
-from cirec_cli.threads import in_parallel
+from cirec_cli.threads import in_parallel, one_blas_thread
 from cirec_cli.vectors import unit
 
 __all__ = [
@@ -37,5 +37,6 @@ __all__ = [
     "in_parallel",
     "is_exclusive",
     "once_per_image",
+    "one_blas_thread",
     "unit",
 ]

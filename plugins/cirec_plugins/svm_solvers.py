@@ -10,7 +10,7 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics import average_precision_score
 from sklearn.svm import SVC
 
-from cirec_cli.plugin import Array, folds, in_parallel, is_exclusive
+from cirec_cli.plugin import Array, folds, in_parallel, is_exclusive, one_blas_thread
 from cirec_plugins.svm_kernels import kernel, squared_distances
 
 COSTS = 2.0 ** np.arange(-5, 16, 2)
@@ -125,7 +125,8 @@ def _linear_machines(blocks: list[Array], labels: list[Array], cost: float) -> t
         return value / 2, np.vstack([whitening.T @ by_weight, by_intercept / _ACTIVE**0.5]).ravel()
 
     options = {"maxfun": _MOST_PASSES, "ftol": 1e-8}
-    found = minimize(loss, np.zeros((width + 1) * classes), jac=True, method="L-BFGS-B", options=options)
+    with one_blas_thread():  # or its idle threads would spin, on the cores that the passes need
+        found = minimize(loss, np.zeros((width + 1) * classes), jac=True, method="L-BFGS-B", options=options)
     weights, intercepts = unpacked(found.x)
     return weights.T, intercepts
 
