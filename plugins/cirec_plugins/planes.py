@@ -70,12 +70,8 @@ def histograms(stack: Array, bins: int) -> Array:
 
 
 def _joint_histogram(rows: Array, bins: int) -> Array:
-    count, axes = len(rows), [(rows, bins)]
-    if count > 1:  # a whole image needs no axis for the region, which would triple the time
-        numbers = np.empty_like(rows)
-        numbers[:] = np.arange(count, dtype=rows.dtype)[:, None]
-        axes.insert(0, (numbers, count))
-    values, sizes = zip(*axes, strict=True)
-    ranges = [limit for size in sizes for limit in (0, size)]
-    counts: Array = cv2.calcHist(values, range(len(axes)), None, sizes, ranges)
-    return counts.reshape(count, bins)
+    if len(rows) == 1:  # a whole image needs no axis for the region, which would triple the time
+        return cv2.calcHist([rows], [0], None, [bins], [0, bins]).reshape(1, bins)
+    count, numbers = len(rows), np.empty_like(rows)
+    numbers[:] = np.arange(count, dtype=rows.dtype)[:, None]
+    return cv2.calcHist([numbers, rows], [0, 1], None, [count, bins], [0, count, 0, bins]).reshape(count, bins)
