@@ -43,7 +43,9 @@ def grow(seed_index: Path, path: Path, total: int) -> Path:
         random, record = np.random.default_rng(total), store.models.default()
         real = list(store.images.each())
         ids = [image.id for image in real]
-        signatures, labels = store.signatures.gallery(record.id).vectors.astype(np.float32), store.labels.of(ids)
+        stored, labels = store.signatures.gallery(record.id).vectors, store.labels.of(ids)
+        signatures, is_int8 = stored.astype(np.float32), stored.dtype == np.int8
+        noise = 8 if is_int8 else 0.2 * signatures.std()
         sketches = np.array([np.frombuffer(store.sketches.get(number), np.uint8) for number in ids], np.float32)
         top = path.with_suffix("")
         store.folders.watch(Root(0, str(top), labels="none"))
@@ -54,7 +56,7 @@ def grow(seed_index: Path, path: Path, total: int) -> Path:
             vectors = (
                 signatures[parents[0]]
                 + 0.4 * signatures[parents[1]]
-                + random.normal(0, 8, (count, signatures.shape[1]))
+                + random.normal(0, noise, (count, signatures.shape[1]))
             )
             new = []
             for offset, sketch in enumerate(_mixed(sketches, parents, random)):
@@ -64,7 +66,8 @@ def grow(seed_index: Path, path: Path, total: int) -> Path:
                 new.append(store.images.put(None, source, parent.width, parent.height))
                 store.sketches.put(new[-1], sketch.tobytes())
                 store.labels.set(new[-1], Labelling(labels[parent.id].labels, "csv"))
-            store.signatures.put(record.id, dict(zip(new, map(quantised, vectors), strict=True)))
+            made_up = quantised(vectors) if is_int8 else vectors.astype(np.float32)
+            store.signatures.put(record.id, dict(zip(new, made_up, strict=True)))
         store.models.note_fit(record.id, store.images.last_id(), 0, None)  # as `add` would have
     return path
 
